@@ -1,0 +1,47 @@
+# Finds gRPC and protobuf, and defines:
+#   capsd_grpc_runtime   for programs: static archives in a portable build, else shared libraries
+#   capsd_grpc_shared    always the shared libraries; Debian's archives cannot go into a .so
+
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(GRPC IMPORTED_TARGET grpc++ protobuf)
+find_program(CAPSD_PROTOC protoc)
+find_program(CAPSD_GRPC_PLUGIN grpc_cpp_plugin)
+if(NOT GRPC_FOUND OR NOT CAPSD_PROTOC OR NOT CAPSD_GRPC_PLUGIN)
+  message(FATAL_ERROR "gRPC or protobuf is missing. `scripts/install-deps build` installs them; "
+                      "-DCAPSD_GRPC=OFF builds libcapsd and capsd-probe alone.")
+endif()
+
+# Sets `result` to the archives behind the named libraries, or to nothing if one is missing.
+function(capsd_find_archives result)
+  set(names ${ARGN})
+  list(REMOVE_DUPLICATES names)
+  list(REMOVE_ITEM names dl rt m pthread atomic)
+  set(archives "")
+  foreach(name IN LISTS names)
+    find_library(archive NAMES lib${name}.a HINTS ${GRPC_STATIC_LIBRARY_DIRS} NO_CACHE)
+    if(NOT archive)
+      message(STATUS "No lib${name}.a: the programs will need gRPC's shared libraries")
+      set(${result} "" PARENT_SCOPE)
+      return()
+    endif()
+    list(APPEND archives ${archive})
+    unset(archive)
+  endforeach()
+  set(${result} ${archives} PARENT_SCOPE)
+endfunction()
+
+add_library(capsd_grpc_shared INTERFACE)
+target_link_libraries(capsd_grpc_shared INTERFACE PkgConfig::GRPC)
+
+add_library(capsd_grpc_runtime INTERFACE)
+set(CAPSD_GRPC_ARCHIVES "")
+if(CAPSD_PORTABLE AND NOT CAPSD_SANITIZE)
+  capsd_find_archives(CAPSD_GRPC_ARCHIVES grpc++_reflection ${GRPC_STATIC_LIBRARIES})
+endif()
+if(CAPSD_GRPC_ARCHIVES)
+  list(JOIN CAPSD_GRPC_ARCHIVES "," group)
+  target_link_libraries(capsd_grpc_runtime INTERFACE
+    "-Wl,--start-group,${group},--end-group" Threads::Threads ${CMAKE_DL_LIBS})
+else()
+  target_link_libraries(capsd_grpc_runtime INTERFACE grpc++_reflection PkgConfig::GRPC)
+endif()

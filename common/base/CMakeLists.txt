@@ -1,0 +1,1 @@
+capsd_library(base SOURCES entries.cc environment.cc size.cc text.cc)

@@ -1,0 +1,134 @@
+#include "common/base/entries.h"
+
+#include <algorithm>
+
+#include "common/base/limits.h"
+#include "common/base/text.h"
+
+namespace capsd {
+namespace {
+
+void AppendUtf8(std::string& out, uint32_t code) {
+  const int continuations = code < 0x80 ? 0 : code < 0x800 ? 1 : code < 0x10000 ? 2 : 3;
+  constexpr uint32_t kLead[] = {0x00, 0xc0, 0xe0, 0xf0};
+  out += static_cast<char>(kLead[continuations] | code >> (6 * continuations));
+  for (int i = continuations - 1; i >= 0; --i) {
+    out += static_cast<char>(0x80 | (code >> (6 * i) & 0x3f));
+  }
+}
+
+std::string FromUtf16(std::string_view bytes, bool big_endian) {
+  const auto unit = [&](size_t at) -> uint32_t {
+    const uint32_t first = static_cast<unsigned char>(bytes[at]);
+    const uint32_t second = static_cast<unsigned char>(bytes[at + 1]);
+    return big_endian ? first << 8 | second : second << 8 | first;
+  };
+  std::string out;
+  for (size_t at = 0; at + 1 < bytes.size(); at += 2) {
+    uint32_t code = unit(at);
+    if (code >> 10 == 0x36 && at + 3 < bytes.size() && unit(at + 2) >> 10 == 0x37) {
+      at += 2;
+      code = 0x10000 + ((code & 0x3ff) << 10 | (unit(at) & 0x3ff));
+    }
+    AppendUtf8(out, code);
+  }
+  return out;
+}
+
+std::string_view WithoutComment(std::string_view line) {
+  char quote = 0;
+  for (size_t i = 0; i < line.size(); ++i) {
+    if (quote != 0) {
+      if (line[i] == '\\') {
+        ++i;
+      } else if (line[i] == quote) {
+        quote = 0;
+      }
+    } else if (line[i] == '#') {
+      return line.substr(0, i);
+    } else if (line[i] == '"' || (line[i] == '\'' && (i == 0 || !IsLetter(line[i - 1])))) {
+      quote = line[i];
+    }
+  }
+  return line;
+}
+
+// The key of a `key = value` line. A line such as `arch == sm_90` has none.
+std::optional<std::string_view> KeyOf(std::string_view line) {
+  const size_t equals = line.find('=');
+  if (equals == line.npos || line.substr(equals).starts_with("==")) return std::nullopt;
+  const std::string_view key = Trim(line.substr(0, equals));
+  const bool well_formed = !key.empty() && std::all_of(key.begin(), key.end(), [](char c) {
+    return IsLetter(c) || IsDigit(c) || c == '_' || c == '.' || c == '-';
+  });
+  return well_formed ? std::optional(key) : std::nullopt;
+}
+
+}  // namespace
+
+std::string NormalizeText(std::string_view text) {
+  std::string out;
+  if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff")) {
+    out = FromUtf16(text.substr(2), text[0] == '\xfe');
+  } else {
+    out = text.substr(text.starts_with("\xef\xbb\xbf") ? 3 : 0);
+  }
+  if (out.find('\r') == out.npos) return out;
+  size_t kept = 0;
+  for (size_t i = 0; i < out.size(); ++i) {
+    if (out[i] == '\r' && out[i + 1] == '\n') continue;
+    out[kept++] = out[i] == '\r' ? '\n' : out[i];
+  }
+  out.resize(kept);
+  return out;
+}
+
+Error ErrorAtLine(std::string_view origin, int line, std::string_view cause) {
+  return Error{Cat(Printable(origin), ':', line, ": ", cause)};
+}
+
+Result<std::vector<Entry>> ParseEntries(std::string_view text, std::string_view origin) {
+  if (text.size() > kMaxEntryFileBytes) {
+    return Error{Cat(Printable(origin), ": larger than the limit of 1 MiB")};
+  }
+  const std::string normal = NormalizeText(text);
+  std::vector<Entry> entries;
+  std::string comment;
+  int number = 0;
+  int last_value_line = 0;
+  for (std::string_view raw : Split(normal, '\n')) {
+    ++number;
+    if (raw.find('\0') != raw.npos) return ErrorAtLine(origin, number, "not text: a NUL byte");
+    const std::string_view trimmed = Trim(raw);
+    if (trimmed.starts_with('#')) {
+      if (!comment.empty()) comment += ' ';
+      comment += Trim(trimmed.substr(1));
+      continue;
+    }
+    const std::string_view line = Trim(WithoutComment(trimmed));
+    if (line.empty()) {
+      comment.clear();
+      continue;
+    }
+    if (line.starts_with('[') && line.ends_with(']')) {
+      const std::string name = Lower(Join(Words(line.substr(1, line.size() - 2)), " "));
+      entries.push_back({.is_section = true, .key = name, .comment = comment, .line = number});
+    } else if (const auto key = KeyOf(line)) {
+      entries.push_back({.key = Lower(*key),
+                         .value = std::string(Trim(line.substr(line.find('=') + 1))),
+                         .comment = comment,
+                         .line = number});
+    } else if (IsSpace(raw[0]) && !entries.empty() && !entries.back().is_section) {
+      entries.back().value.append(static_cast<size_t>(number - last_value_line), '\n').append(line);
+    } else {
+      return ErrorAtLine(origin, number,
+                         Cat("expected 'name = value' but found ", Quoted(line),
+                             "; indent a line that continues the one above"));
+    }
+    last_value_line = number;
+    comment.clear();
+  }
+  return entries;
+}
+
+}  // namespace capsd

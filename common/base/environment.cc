@@ -1,0 +1,82 @@
+#include "common/base/environment.h"
+
+#include <unistd.h>
+
+#include <cstring>
+
+#include "common/base/text.h"
+
+namespace capsd {
+
+Environment::Environment(std::initializer_list<Variable> variables) {
+  for (const auto& [name, value] : variables) Set(name, value);
+}
+
+Environment Environment::Current() {
+  Environment copy;
+  if (environ == nullptr) return copy;
+  size_t size = 0;
+  for (char** entry = environ; *entry != nullptr; ++entry) size += std::strlen(*entry) + 1;
+  copy.block_.reserve(size);
+  for (char** entry = environ; *entry != nullptr; ++entry) {
+    if (std::strchr(*entry, '=') != nullptr) copy.block_.append(*entry, std::strlen(*entry) + 1);
+  }
+  return copy;
+}
+
+size_t Environment::Find(std::string_view name) const {
+  for (size_t at = 0; at < block_.size();) {
+    const std::string_view entry = block_.c_str() + at;
+    if (entry.size() > name.size() && entry[name.size()] == '=' && entry.starts_with(name)) {
+      return at;
+    }
+    at += entry.size() + 1;
+  }
+  return block_.npos;
+}
+
+std::optional<std::string_view> Environment::Get(std::string_view name) const {
+  const size_t at = Find(name);
+  if (at == block_.npos) return std::nullopt;
+  return block_.c_str() + at + name.size() + 1;
+}
+
+std::optional<std::string_view> Environment::GetNonEmpty(std::string_view name) const {
+  const auto value = Get(name);
+  return value && !value->empty() ? value : std::nullopt;
+}
+
+void Environment::Set(std::string_view name, std::string_view value) {
+  name = name.substr(0, name.find_first_of(std::string_view("=\0", 2)));
+  // Built first, since the arguments may point into the block.
+  const std::string entry = Cat(name, '=', value.substr(0, value.find('\0')), '\0');
+  Unset(name);
+  block_ += entry;
+}
+
+void Environment::Unset(std::string_view name) {
+  const std::string own(name);
+  for (size_t at = Find(own); at != block_.npos; at = Find(own)) {
+    block_.erase(at, std::strlen(block_.c_str() + at) + 1);
+  }
+}
+
+std::vector<Environment::Variable> Environment::Variables() const {
+  std::vector<Variable> variables;
+  for (std::string_view entry : Words(block_, std::string_view("\0", 1))) {
+    const size_t equals = entry.find('=');
+    variables.emplace_back(entry.substr(0, equals), entry.substr(equals + 1));
+  }
+  return variables;
+}
+
+std::vector<const char*> Environment::Pointers() const {
+  std::vector<const char*> pointers;
+  for (std::string_view entry : Words(block_, std::string_view("\0", 1))) {
+    pointers.push_back(entry.data());
+  }
+  pointers.push_back(nullptr);
+  return pointers;
+}
+
+}  // namespace capsd

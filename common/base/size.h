@@ -1,0 +1,21 @@
+// Byte counts as people write them.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "common/base/result.h"
+
+namespace capsd {
+
+// Whether `text` is B, KB, MB, GB, TB, KiB, MiB, GiB or TiB, in any letter case.
+bool IsSizeUnit(std::string_view text);
+
+// "40GiB", "1.5 GB". The unit is required.
+Result<uint64_t> ParseSize(std::string_view text);
+
+// "79.2 GiB", "227 KiB". Rounds down, so that a size which falls short never looks sufficient.
+std::string FormatSize(uint64_t bytes);
+
+}  // namespace capsd
