@@ -1,0 +1,87 @@
+// One GPU, or one partition of a GPU. proto/capsd/v1/capsd.proto documents each field.
+// An empty optional is unknown; so is an empty string.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "common/model/architecture.h"
+#include "common/model/feature.h"
+#include "common/model/vendor.h"
+
+namespace capsd {
+
+struct PartitionInfo {
+  std::string kind;  // "mig", "amd" or "tile".
+  std::optional<uint32_t> index;
+  std::string profile;
+  std::string memory_mode;
+  std::string parent_uuid;
+  std::optional<uint32_t> gpu_instance;
+  std::optional<uint32_t> compute_instance;
+  bool operator==(const PartitionInfo&) const = default;
+};
+
+struct Tile {
+  std::optional<uint64_t> memory_bytes;
+  std::optional<uint32_t> compute_units;
+  std::optional<uint64_t> l2_cache_bytes;
+  bool operator==(const Tile&) const = default;
+};
+
+struct Link {
+  std::string kind;                // "nvlink" or "xgmi".
+  std::vector<std::string> peers;  // The other cards' PCI addresses.
+  bool operator==(const Link&) const = default;
+};
+
+struct Device {
+  Vendor vendor = Vendor::kOther;
+  std::optional<Architecture> arch;
+  std::optional<Architecture> physical_arch;  // Only in a job's view, under an override.
+  std::string family;
+  std::string name;
+  std::string uuid;
+  std::string pci_address;
+  std::optional<uint32_t> pci_device_id;
+  std::optional<uint32_t> revision;
+  std::optional<uint64_t> memory_bytes;
+  std::optional<uint32_t> compute_units;
+  std::optional<uint64_t> shared_memory_bytes;
+  std::optional<uint64_t> l2_cache_bytes;
+  std::optional<uint32_t> warp_size;
+  std::optional<bool> integrated;
+  std::optional<uint32_t> numa_node;
+  std::vector<std::string> device_nodes;
+  std::optional<bool> usable;
+  std::string detail;
+  std::optional<bool> partition;
+  std::optional<PartitionInfo> partition_info;
+  std::vector<Tile> tiles;
+  std::optional<bool> xnack;
+  std::optional<bool> sramecc;
+  std::vector<Link> links;
+  std::optional<uint32_t> runtime_index;
+  std::optional<uint32_t> kfd_node;
+  FeatureSet features;
+  std::map<std::string, std::string> feature_notes;
+
+  // As `features`, except that another vendor's mechanism is always no.
+  Truth Has(Feature feature) const {
+    const std::optional<Vendor> owner = kFeatures[feature].owner;
+    return owner && *owner != vendor ? Truth::kNo : features.Get(feature);
+  }
+
+  bool operator==(const Device&) const = default;
+};
+
+// "NVIDIA H100 80GB HBM3, sm_90", from whatever is known. Safe for a terminal.
+std::string Describe(const Device& device);
+
+// "0-3, 6" for an ascending list.
+std::string FormatIndices(const std::vector<uint32_t>& indices);
+
+}  // namespace capsd
