@@ -1,0 +1,38 @@
+// Whole files, read within a bound and replaced atomically. Errors name the path and carry errno.
+#pragma once
+
+#include <sys/stat.h>
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "common/base/result.h"
+
+namespace capsd {
+
+// "what: No such file or directory".
+Error SystemError(std::string_view what, int number);
+
+// A regular file of at most `limit` bytes. Never blocks on a FIFO or opens a device. If `info` is
+// given it receives the status of the very file that was read.
+Result<std::string> ReadFile(const std::string& path, size_t limit, struct stat* info = nullptr);
+
+// As ReadFile, for a path that the user typed: a pipe such as /dev/stdin or <(...) is read too.
+Result<std::string> ReadInput(const std::string& path, size_t limit);
+
+// The names in a directory, sorted, without "." and "..".
+Result<std::vector<std::string>> ListDirectory(const std::string& path);
+
+// The paths of a drop-in directory's files that end in `suffix` (in any letter case), sorted,
+// without hidden ones. A directory that does not exist has none.
+Result<std::vector<std::string>> ListDropIns(const std::string& directory, std::string_view suffix);
+
+// Writes all of `bytes` to a blocking descriptor.
+Status WriteAll(int fd, std::string_view bytes);
+
+// Readers see the old file or the new one, whole. The temporary file is hidden and in the same
+// directory. The mode is 0644 whatever the umask. One writer at a time for each path.
+Status ReplaceFile(const std::string& path, std::string_view bytes);
+
+}  // namespace capsd

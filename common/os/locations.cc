@@ -1,0 +1,90 @@
+#include "common/os/locations.h"
+
+#include <dlfcn.h>
+#include <link.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <climits>
+#include <cstdlib>
+
+#include "common/base/text.h"
+#include "common/os/file.h"
+
+namespace capsd {
+namespace {
+
+Status CheckProgram(const std::string& path) {
+  struct stat info {};
+  if (::stat(path.c_str(), &info) != 0 || ::access(path.c_str(), X_OK) != 0) {
+    return SystemError(path, errno);
+  }
+  if (!S_ISREG(info.st_mode)) return Error{Cat(Printable(path), ": not a program"), EACCES};
+  return {};
+}
+
+// The directory of the program or shared library that this code was linked into.
+std::optional<std::string> OwnDirectory() {
+  Dl_info info;
+  void* map = nullptr;
+  const char* file = "/proc/self/exe";
+  if (::dladdr1(reinterpret_cast<void*>(&OwnDirectory), &info, &map, RTLD_DL_LINKMAP) != 0) {
+    const char* name = static_cast<link_map*>(map)->l_name;
+    if (name[0] != '\0') file = name;
+  }
+  char absolute[PATH_MAX];
+  if (::realpath(file, absolute) == nullptr) {
+    // After an upgrade has replaced a running program, its link reads "PATH (deleted)".
+    const ssize_t size = ::readlink(file, absolute, sizeof absolute - 1);
+    if (size < 0) return std::nullopt;
+    absolute[size] = '\0';
+  }
+  const std::string_view path = absolute;
+  return std::string(path.substr(0, path.rfind('/')));
+}
+
+}  // namespace
+
+std::vector<std::string> RuntimeDirectories(const Environment& environment) {
+  if (const auto named = environment.GetNonEmpty("CAPSD_RUNTIME_DIR")) return {std::string(*named)};
+  std::vector<std::string> directories = {"/run/capsd"};
+  const auto user = environment.GetNonEmpty("XDG_RUNTIME_DIR");
+  if (user && ::geteuid() != 0) directories.push_back(Cat(*user, "/capsd"));
+  return directories;
+}
+
+std::string ConfigDirectory(const Environment& environment) {
+  return std::string(environment.GetNonEmpty("CAPSD_CONFIG_DIR").value_or("/etc/capsd"));
+}
+
+Result<std::string> FindProgram(std::string_view name, const Environment& environment) {
+  if (name.find('/') != name.npos) {
+    std::string path(name);
+    if (Status status = CheckProgram(path); !status) return status.error();
+    return path;
+  }
+  for (std::string_view directory : Words(environment.Get("PATH").value_or("/usr/bin:/bin"), ":")) {
+    std::string path = Cat(directory, '/', name);
+    if (CheckProgram(path)) return path;
+  }
+  return Error{Cat(Quoted(name), " is not on PATH"), ENOENT};
+}
+
+Result<std::string> FindProbe(const Environment& environment) {
+  if (const auto named = environment.GetNonEmpty("CAPSD_PROBE")) {
+    auto path = FindProgram(*named, environment);
+    return path ? std::move(path) : Error{"CAPSD_PROBE: " + path.error().message};
+  }
+  if (const auto own = OwnDirectory()) {
+    // From bin or a wheel, from lib, and from lib/<triplet>.
+    for (const char* step : {"", "/../bin", "/../../bin"}) {
+      std::string path = Cat(*own, step, "/capsd-probe");
+      if (CheckProgram(path)) return path;
+    }
+  }
+  if (auto path = FindProgram("capsd-probe", environment)) return path;
+  return Error{"capsd-probe is neither beside capsd nor on PATH; install it or set CAPSD_PROBE"};
+}
+
+}  // namespace capsd
