@@ -1,0 +1,7 @@
+add_subdirectory(local)
+add_subdirectory(capi)
+add_subdirectory(python)
+if(CAPSD_GRPC)
+  add_subdirectory(grpc)
+  add_subdirectory(cli)
+endif()

@@ -1,0 +1,58 @@
+// Where a client's snapshot comes from.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "common/base/environment.h"
+#include "common/base/result.h"
+#include "common/model/snapshot.h"
+
+namespace capsd {
+
+enum class SourceKind : uint8_t { kPublished, kFile, kAssumed, kProbe };
+
+// At most one of the first three. With none: CAPSD_SNAPSHOT or CAPSD_ASSUME, else the published
+// snapshot if it is fresh, else a one-shot probe unless the fallback is off.
+struct SourceOptions {
+  std::optional<std::string> snapshot_file;
+  std::optional<std::string> assume;  // "sm_90,gfx942".
+  bool probe = false;
+
+  std::optional<std::string> root;  // For a one-shot probe.
+  std::optional<bool> fallback;     // Else CAPSD_FALLBACK, else on.
+  // Directories in which a one-shot probe looks first for a HIP runtime: a job's wheels.
+  std::vector<std::string> hip_directories;
+};
+
+struct Source {
+  SourceKind kind = SourceKind::kPublished;
+  std::shared_ptr<const Snapshot> snapshot;
+  std::string path;  // Of the file, if there is one.
+  std::string note;  // Why the published snapshot was passed over, if it was.
+};
+
+// "daemon", "snapshot", "assume" or "probe".
+std::string_view Name(SourceKind kind);
+
+// "capsd, probed 2 h ago".
+std::string Describe(const Source& source);
+
+// The same words for a snapshot that came by another route: "`who`, probed 2 h ago".
+std::string DescribeDaemon(std::string_view who, std::optional<uint64_t> probed_at_ms,
+                           bool recording);
+
+// Whether one-shot probes are allowed.
+Result<bool> FallbackAllowed(const SourceOptions& options, const Environment& environment);
+
+// `previous`, opened with the same options, saves a second probe if its own still holds.
+Result<Source> OpenSource(const SourceOptions& options, const Environment& environment,
+                          const Source* previous = nullptr);
+
+// Those of the snapshot's device files that this process cannot use; none for a recording.
+std::vector<std::string> UnreachableNodes(const Snapshot& snapshot);
+
+}  // namespace capsd

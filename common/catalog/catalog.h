@@ -1,0 +1,52 @@
+// What each architecture can do: the built-in data, and whatever a node adds to it.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "common/base/result.h"
+#include "common/model/device.h"
+
+namespace capsd {
+
+struct Chip {
+  Architecture arch;
+  std::string family;
+  FeatureSet features;
+};
+
+class Catalog {
+ public:
+  // Parses the embedded data on each call, so keep the result.
+  static Catalog BuiltIn();
+
+  // The built-in catalog, then each *.catalog file of `directory`, which need not exist.
+  static Result<Catalog> Load(const std::string& directory);
+
+  // Adds or amends chips. An error names `origin` and the line, and changes nothing.
+  Status Add(std::string_view text, std::string_view origin);
+
+  // By vendor, oldest first.
+  const std::vector<Chip>& chips() const { return chips_; }
+
+  // By name, in any letter case; null if unlisted.
+  const Chip* Find(std::string_view name) const;
+
+  // Changes whenever the catalog's text does.
+  std::string revision() const;
+
+  // Completes a probed device: its family, its features, and its name for an Intel IP version.
+  // What the driver stated outranks the catalog, and nothing is guessed of an unlisted chip.
+  void Resolve(Device& device) const;
+
+  // An imagined device with catalog facts only. A well-formed unlisted name is allowed.
+  Result<Device> Imagine(std::string_view name) const;
+
+ private:
+  std::vector<Chip> chips_;
+};
+
+}  // namespace capsd

@@ -1,0 +1,22 @@
+// The targets that code was built for, and whether it loads on a device: `runs("...")`.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "common/base/result.h"
+#include "common/base/truth.h"
+#include "common/model/device.h"
+
+namespace capsd {
+
+class CodeTargets {
+ public:
+  // Takes torch.cuda.get_arch_list(), TORCH_CUDA_ARCH_LIST and AMD target ids.
+  static Result<CodeTargets> Parse(std::string_view text);
+
+  // Allocates nothing unless `reason` is given.
+  Truth RunsOn(const Device& device, std::string* reason = nullptr) const;
+};
+
+}  // namespace capsd

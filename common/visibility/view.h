@@ -1,0 +1,67 @@
+// The devices that a question is about: a whole node's, or those that one process can see.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "common/base/environment.h"
+#include "common/catalog/catalog.h"
+#include "common/model/snapshot.h"
+
+namespace capsd {
+
+struct ViewDevice {
+  const Device* device = nullptr;  // Lives as long as the view or a copy of it.
+  uint32_t node_index = 0;         // Its position in the snapshot's devices.
+  bool counts = true;              // False for an integrated GPU beside a discrete one.
+};
+
+struct View {
+  std::shared_ptr<const Snapshot> snapshot;
+
+  // Whose ordinals these are. Nothing for a whole node, or for a job with no GPU to reach.
+  std::optional<Vendor> runtime;
+
+  // The first `known` are certain, and their positions are their ordinals. The rest are
+  // candidates: from `least_extra` to `most_extra` of them follow, in an unknown order.
+  std::vector<ViewDevice> devices;
+  size_t known = 0;
+  size_t least_extra = 0;
+  size_t most_extra = 0;
+
+  // There may be devices that nobody could list.
+  bool open_ended = false;
+
+  // The doubt above is about a runtime that the job may have and the node lacks.
+  bool job_runtime_may_differ = false;
+
+  // Why there are no devices, or why they are in doubt.
+  std::string note;
+
+  // Devices that exist only in this view: tiles, and chips under an override.
+  std::shared_ptr<const std::vector<Device>> derived;
+
+  bool certain() const { return known == devices.size() && !open_ended; }
+};
+
+// What restricts one process.
+struct JobContext {
+  std::optional<Vendor> runtime;  // Chosen from the devices if not given.
+  Environment environment;
+  std::vector<std::string> unreachable_nodes;
+  // The snapshot's runtimes are the job's own: it comes from a probe in the job, or is a recording.
+  bool same_runtime = false;
+};
+
+// Every device, in the snapshot's order, with no masks.
+View NodeView(std::shared_ptr<const Snapshot> snapshot);
+
+// The devices that the job's runtime will list. `catalog` is only needed under an architecture
+// override; if it is null the built-in one is used.
+View JobView(std::shared_ptr<const Snapshot> snapshot, const JobContext& job,
+             const Catalog* catalog = nullptr);
+
+}  // namespace capsd

@@ -1,0 +1,7 @@
+add_subdirectory(inventory)
+add_subdirectory(probe)
+if(CAPSD_GRPC)
+  add_subdirectory(publish)
+  add_subdirectory(rpc)
+  add_subdirectory(daemon)
+endif()

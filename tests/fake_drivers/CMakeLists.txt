@@ -1,0 +1,4 @@
+add_subdirectory(support)
+add_subdirectory(nvidia)
+add_subdirectory(amd)
+add_subdirectory(intel)

@@ -1,0 +1,6 @@
+add_subdirectory(nvidia)
+add_subdirectory(amd_intel)
+add_subdirectory(daemon)
+add_subdirectory(rpc)
+add_subdirectory(cli)
+add_subdirectory(libraries)

@@ -1,0 +1,3 @@
+add_subdirectory(common)
+add_subdirectory(server)
+add_subdirectory(client)

@@ -1,0 +1,2 @@
+add_subdirectory(local)
+add_subdirectory(capi)

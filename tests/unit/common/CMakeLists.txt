@@ -1,0 +1,8 @@
+add_subdirectory(base)
+add_subdirectory(os)
+add_subdirectory(codec)
+add_subdirectory(model)
+add_subdirectory(catalog)
+add_subdirectory(visibility)
+add_subdirectory(requirement)
+add_subdirectory(export)

@@ -1,0 +1,4 @@
+add_subdirectory(inventory)
+add_subdirectory(probe)
+add_subdirectory(rpc)
+add_subdirectory(daemon)
