@@ -1,0 +1,92 @@
+#include "common/os/library_path.h"
+
+#include <fnmatch.h>
+
+#include <algorithm>
+
+#include "common/base/text.h"
+
+namespace capsd {
+namespace {
+
+// Debian's loader searches its multiarch directories, and Fedora's lib64, before lib.
+constexpr char kBuiltInDirectories[][32] = {
+#if defined(__x86_64__)
+    "/lib/x86_64-linux-gnu",
+    "/usr/lib/x86_64-linux-gnu",
+#elif defined(__aarch64__)
+    "/lib/aarch64-linux-gnu",
+    "/usr/lib/aarch64-linux-gnu",
+#elif defined(__powerpc64__)
+    "/lib/powerpc64le-linux-gnu",
+    "/usr/lib/powerpc64le-linux-gnu",
+#endif
+    "/lib64",
+    "/usr/lib64",
+    "/lib",
+    "/usr/lib",
+};
+
+constexpr size_t kMostConfigFiles = 256;
+
+bool AddOnce(std::vector<std::string>& items, std::string_view item) {
+  if (std::find(items.begin(), items.end(), item) != items.end()) return false;
+  items.emplace_back(item);
+  return true;
+}
+
+void AddDirectory(std::vector<std::string>& directories, std::string_view directory) {
+  while (directory.size() > 1 && directory.ends_with('/')) directory.remove_suffix(1);
+  if (directory.starts_with('/')) AddOnce(directories, directory);
+}
+
+// The files that an absolute pattern names, sorted. Only its last part may hold wildcards.
+std::vector<std::string> Expand(const Root& root, const std::string& pattern) {
+  const std::string directory = pattern.substr(0, pattern.rfind('/') + 1);
+  std::vector<std::string> paths;
+  const auto names = root.List(directory);
+  if (!names) return paths;
+  for (const std::string& name : *names) {
+    if (::fnmatch(pattern.c_str() + directory.size(), name.c_str(), FNM_PERIOD) == 0) {
+      paths.push_back(directory + name);
+    }
+  }
+  return paths;
+}
+
+// `seen` holds the files read so far, which ends a cycle of includes.
+void ReadConfig(const Root& root, const std::string& path, std::vector<std::string>& seen,
+                std::vector<std::string>& directories) {
+  if (seen.size() >= kMostConfigFiles || !AddOnce(seen, path)) return;
+  const auto text = root.Read(path, 64 << 10);
+  if (!text) return;
+  for (std::string_view line : Words(*text, "\r\n")) {
+    line = Trim(line.substr(0, line.find('#')));
+    const auto words = Words(line);
+    if (words.empty() || words[0] != "include") {
+      AddDirectory(directories, line);
+      continue;
+    }
+    for (size_t i = 1; i < words.size(); ++i) {
+      const std::string base = words[i].starts_with('/') ? "" : path.substr(0, path.rfind('/') + 1);
+      for (const std::string& included : Expand(root, Cat(base, words[i]))) {
+        ReadConfig(root, included, seen, directories);
+      }
+    }
+  }
+}
+
+}  // namespace
+
+std::vector<std::string> LibraryDirectories(const Root& root, const Environment& environment) {
+  std::vector<std::string> directories;
+  for (std::string_view entry : Words(environment.Get("LD_LIBRARY_PATH").value_or(""), ":;")) {
+    AddDirectory(directories, entry);
+  }
+  std::vector<std::string> seen;
+  ReadConfig(root, "/etc/ld.so.conf", seen, directories);
+  for (const char* directory : kBuiltInDirectories) AddDirectory(directories, directory);
+  return directories;
+}
+
+}  // namespace capsd
