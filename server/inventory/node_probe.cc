@@ -1,0 +1,47 @@
+#include "server/inventory/node_probe.h"
+
+#include <algorithm>
+
+#include "common/codec/snapshot_json.h"
+#include "common/os/file.h"
+#include "common/os/host.h"
+#include "common/os/locations.h"
+
+namespace capsd {
+namespace {
+
+// Results wake the wait at once. This only bounds how late a crash or a deadline is noticed.
+constexpr int kLongestWaitMs = 10;
+
+void RunToEnd(std::vector<ProbeRun>& runs) {
+  while (!std::all_of(runs.begin(), runs.end(), [](const ProbeRun& run) { return run.done(); })) {
+    std::vector<pollfd> fds;
+    for (const ProbeRun& run : runs) run.AppendPollFds(fds);
+    ::poll(fds.data(), fds.size(), kLongestWaitMs);
+    for (ProbeRun& run : runs) run.Pump(Instant::clock::now());
+  }
+}
+
+}  // namespace
+
+Status WriteNodeSnapshot(const ProbeOptions& options, int fd) {
+  std::vector<ProbeRun> runs;
+  runs.reserve(kProbeKinds.size());
+  for (const ProbeKind& kind : kProbeKinds) runs.emplace_back(kind, options, Instant::clock::now());
+
+  // Read while the drivers start.
+  const auto catalog = Catalog::Load(ConfigDirectory(options.environment) + "/catalog.d");
+  if (!catalog) return catalog.error();
+  RunToEnd(runs);
+
+  Snapshot snapshot;
+  for (size_t i = 0; i < runs.size(); ++i) {
+    AddFindings(kProbeKinds[i], runs[i].findings(), *catalog, snapshot);
+  }
+  snapshot.host = ReadHost(options.root);
+  snapshot.probed_at_ms = UnixTimeMs();
+  snapshot.catalog_revision = catalog->revision();
+  return WriteAll(fd, ToJson(snapshot, JsonStyle::kCompact) + '\n');
+}
+
+}  // namespace capsd

@@ -1,0 +1,108 @@
+#include "server/inventory/probe_run.h"
+
+#include "common/base/limits.h"
+#include "common/base/size.h"
+#include "common/base/text.h"
+#include "common/os/locations.h"
+#include "common/visibility/variables.h"
+
+namespace capsd {
+namespace {
+
+constexpr size_t kMaxResultBytes = 2 * kMaxSnapshotBytes;  // A probe writes two lines.
+
+Result<Child> SpawnProbe(const ProbeKind& kind, const ProbeOptions& options) {
+  const auto program = FindProbe(options.environment);
+  if (!program) return program.error();
+  std::vector<std::string> arguments = {*program, std::string(kind.command), "--fd",
+                                        std::to_string(kResultFd)};
+  if (!options.root.directory().empty()) {
+    arguments.insert(arguments.end(), {"--root", options.root.directory()});
+  }
+  for (const std::string& directory : options.hip_directories) {
+    arguments.insert(arguments.end(), {"--hip-dir", directory});
+  }
+  Environment environment = WithoutVisibilityVariables(options.environment, options.keep_overrides);
+  // A vendor's library has no business reporting to the service manager.
+  environment.Unset("NOTIFY_SOCKET");
+  return Child::Spawn(arguments, environment, kMaxResultBytes);
+}
+
+std::string LastWords(const Child& child) {
+  const auto lines = Words(child.chatter(), "\r\n");
+  return lines.empty() ? "" : Cat(" (it last printed ", Quoted(lines.back()), ')');
+}
+
+}  // namespace
+
+ProbeRun::ProbeRun(const ProbeKind& kind, const ProbeOptions& options, Instant now)
+    : kind_(kind),
+      started_(now),
+      timeout_(options.timeout),
+      findings_(NoFindings(kind, BackendState::kProbing, "")) {
+  auto child = SpawnProbe(kind, options);
+  if (child) {
+    child_.emplace(std::move(*child));
+  } else {
+    findings_ = NoFindings(kind, BackendState::kFailed, child.error().message);
+  }
+}
+
+void ProbeRun::AppendPollFds(std::vector<pollfd>& fds) const {
+  if (child_) child_->AppendPollFds(fds);
+}
+
+void ProbeRun::Pump(Instant now) {
+  if (!child_) return;
+  Child& child = *child_;
+  child.Pump();
+  if (done()) return;
+  TakeLines(child.result());
+  if (!done()) {
+    const std::string by_hand = Cat("run 'capsd-probe ", kind_.command, "' to see more");
+    if (child.result_overflowed()) {
+      Fail(BackendState::kFailed, Cat("wrote more than ", FormatSize(kMaxResultBytes)), by_hand);
+    } else if (child.ended()) {
+      Fail(BackendState::kFailed, Cat(child.ending(), " before it had finished", LastWords(child)),
+           by_hand);
+    } else if (now >= deadline()) {
+      Fail(BackendState::kTimedOut, Cat("did not finish within ", FormatSeconds(timeout_)),
+           kind_.vendor ? "look for a hung driver in the kernel log, or allow more time"
+                        : "look for a hung mount on the library path, or allow more time");
+    } else {
+      return;
+    }
+  }
+  findings_.status.probe_ms =
+      static_cast<uint32_t>(std::chrono::duration_cast<Duration>(now - started_).count());
+  child.Kill();
+}
+
+void ProbeRun::TakeLines(std::string_view result) {
+  while (!done()) {
+    const size_t end = result.find('\n', bytes_taken_);
+    if (end == result.npos) return;
+    auto parsed =
+        ParseFindings(kind_, std::string(result.substr(bytes_taken_, end - bytes_taken_)));
+    bytes_taken_ = end + 1;
+    if (parsed) {
+      findings_ = std::move(*parsed);
+    } else {
+      Fail(BackendState::kFailed, Cat("wrote a result that is not valid: ", parsed.error().message),
+           "check that capsd-probe is of the same release");
+    }
+  }
+}
+
+void ProbeRun::Fail(BackendState state, const std::string& what_happened, std::string_view remedy) {
+  findings_.status.state = state;
+  findings_.status.detail = Cat("the probe ", what_happened, "; ", remedy);
+}
+
+std::string FormatSeconds(Duration duration) {
+  std::string fraction = std::to_string(1000 + duration.count() % 1000).substr(1);
+  while (fraction.ends_with('0')) fraction.pop_back();
+  return Cat(duration.count() / 1000, fraction.empty() ? "" : ".", fraction, " s");
+}
+
+}  // namespace capsd
