@@ -1,0 +1,27 @@
+// What capsd-probe hands to a back end, and how the back end answers.
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "common/base/environment.h"
+#include "common/model/snapshot.h"
+#include "common/os/root.h"
+
+namespace capsd {
+
+struct ProbeOptions {
+  Root root;  // For sysfs, procfs and device files. Libraries come through the normal loader.
+  Environment environment;
+  std::vector<std::string> hip_directories;  // More places in which to look for a HIP runtime.
+  bool as_seen = false;                      // Only what the runtime lists, in ordinal order.
+};
+
+// Writes one line at once. Each report replaces the one before it, so it must be whole.
+using Report = std::function<void(const Snapshot&)>;
+
+// A back end reports at least once. The process ends, without destructors, when it returns.
+using BackendFunction = void (*)(const ProbeOptions&, const Report&);
+
+}  // namespace capsd
