@@ -11,7 +11,7 @@
 
 namespace capsd {
 
-struct ProbeOptions {
+struct BackendOptions {
   Root root;  // For sysfs, procfs and device files. Libraries come through the normal loader.
   Environment environment;
   std::vector<std::string> hip_directories;  // More places in which to look for a HIP runtime.
@@ -22,6 +22,6 @@ struct ProbeOptions {
 using Report = std::function<void(const Snapshot&)>;
 
 // A back end reports at least once. The process ends, without destructors, when it returns.
-using BackendFunction = void (*)(const ProbeOptions&, const Report&);
+using BackendFunction = void (*)(const BackendOptions&, const Report&);
 
 }  // namespace capsd

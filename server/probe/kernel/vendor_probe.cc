@@ -7,10 +7,10 @@
 
 namespace capsd {
 
-void RunVendorProbe(Vendor vendor, VendorProbe& probe, const ProbeOptions& options,
+void RunVendorProbe(Vendor vendor, VendorProbe& probe, const BackendOptions& options,
                     const Report& report) {
   const auto start = std::chrono::steady_clock::now();
-  const auto send = [&](Findings findings) {
+  const auto send = [&](VendorReport findings) {
     const auto elapsed = std::chrono::steady_clock::now() - start;
     findings.backend.name = Info(vendor).runtime;
     findings.backend.probe_ms = static_cast<uint32_t>(elapsed / std::chrono::milliseconds(1));
@@ -24,7 +24,7 @@ void RunVendorProbe(Vendor vendor, VendorProbe& probe, const ProbeOptions& optio
   };
 
   if (options.as_seen) return send(probe.ListAsSeen());
-  Findings first = probe.ListFromKernel();
+  VendorReport first = probe.ListFromKernel();
   first.backend.state = BackendState::kProbing;
   send(std::move(first));
   send(probe.AskRuntime());

@@ -8,7 +8,7 @@
 
 namespace capsd {
 
-struct Findings {
+struct VendorReport {
   Backend backend;
   std::vector<Device> devices;
 };
@@ -18,19 +18,19 @@ class VendorProbe {
   virtual ~VendorProbe() = default;
 
   // Sets `kernel_listed`. It loads no library and reads nothing that can wait on a GPU.
-  virtual Findings ListFromKernel() = 0;
+  virtual VendorReport ListFromKernel() = 0;
 
   // Called after ListFromKernel: the kernel's devices merged with what the runtime says.
-  virtual Findings AskRuntime() = 0;
+  virtual VendorReport AskRuntime() = 0;
 
   // Called instead of the other two: the runtime's own list, in ordinal order.
-  virtual Findings ListAsSeen() = 0;
+  virtual VendorReport ListAsSeen() = 0;
 };
 
 // Reports each stage. It fills in each device's vendor, the back end's name and `probe_ms`, and
-// the first report's state. Except as seen, devices are put in PCI order, keeping the order of those
-// with one address; devices with none come last.
-void RunVendorProbe(Vendor vendor, VendorProbe& probe, const ProbeOptions& options,
+// the first report's state. Except as seen, devices are put in PCI order, keeping the order of
+// those with one address; devices with none come last.
+void RunVendorProbe(Vendor vendor, VendorProbe& probe, const BackendOptions& options,
                     const Report& report);
 
 }  // namespace capsd
