@@ -1,0 +1,32 @@
+// capsd-probe's arguments. They are parsed by hand, since the program ships in the Python wheel
+// and is built there with nothing but a compiler.
+#pragma once
+
+#include <chrono>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "common/base/result.h"
+
+namespace capsd {
+
+struct ProbeCommandLine {
+  std::string command;  // "node" or a back end's; empty only with `help` or `version`.
+  std::optional<std::string> root;
+  std::optional<int> fd;
+  std::vector<std::string> hip_directories;
+  std::optional<std::chrono::milliseconds> timeout;
+  bool as_seen = false;
+  bool keep_overrides = false;
+  bool help = false;
+  bool version = false;
+};
+
+// `arguments` does not hold the program's name.
+Result<ProbeCommandLine> ParseProbeCommandLine(const std::vector<std::string_view>& arguments);
+
+std::string_view ProbeHelp();
+
+}  // namespace capsd
