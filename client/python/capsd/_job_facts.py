@@ -1,0 +1,166 @@
+"""Answers package(...) and symbol(...) for the interpreter that runs this file.
+
+The Python package imports it, and libcapsd and capsctl run its text in a child of the job's
+Python. So it stands alone, and imports nothing costly until it has to:
+
+    python _job_facts.py SECONDS package NAME...
+    python _job_facts.py SECONDS symbol MODULE NAME [SYS_PATH_ENTRY...]
+
+The answer is one line on descriptor 3: each fact's verdict, value and detail, between tabs.
+"""
+
+import os
+import sys
+
+Fact = tuple[str, str, str]  # "yes", "no" or "unknown"; a version; why it is not yes.
+
+PRESENT: Fact = ("yes", "", "")
+RESULT_FD = 3
+# Set in the child, so that a module which itself asks capsd starts no chain of children.
+CHILD_VARIABLE = "CAPSD_IMPORT_CHILD"
+_LONGEST_DETAIL = 400
+_LONGEST_HEADER = 1 << 16
+
+
+def _one_line(text: str) -> str:
+    text = " ".join(text.replace("\0", " ").split())
+    return text if len(text) <= _LONGEST_DETAIL else text[:_LONGEST_DETAIL] + "..."
+
+
+def quote(error: BaseException) -> str:
+    try:
+        message = str(error)
+    except Exception:
+        message = ""
+    return _one_line(f"{type(error).__name__}: {message}" if message else type(error).__name__)
+
+
+def _normalize(name: str) -> str:
+    return "-".join(filter(None, name.lower().replace("_", "-").replace(".", "-").split("-")))
+
+
+def _read_metadata(path: str) -> str:
+    for file in (os.path.join(path, "METADATA"), os.path.join(path, "PKG-INFO"), path):
+        if os.path.isfile(file):
+            with open(file, "rb") as stream:
+                return stream.read(_LONGEST_HEADER).decode("utf-8", "replace")
+    return ""
+
+
+def _only_plain_directories() -> bool:
+    """Whether every distribution is a *.dist-info or *.egg-info in a directory on sys.path."""
+    for finder in sys.meta_path:
+        standard = getattr(finder, "__name__", "") == "PathFinder"
+        if hasattr(finder, "find_distributions") and not standard:
+            return False
+    return not any(str(entry).endswith(".egg") or os.path.isfile(entry) for entry in sys.path)
+
+
+def _find_metadata(name: str) -> list[str]:
+    """The metadata of each copy in the first place that has one."""
+    if not _only_plain_directories():
+        from importlib import metadata  # It costs more than the interpreter's start.
+
+        for found in metadata.distributions(name=name):
+            return [found.read_text("METADATA") or found.read_text("PKG-INFO") or ""]
+        return []
+    for directory in sys.path:
+        try:
+            entries = os.listdir(directory or ".")
+        except OSError:
+            continue
+        copies = [
+            _read_metadata(os.path.join(directory, entry))
+            for entry in entries
+            if entry.lower().endswith((".dist-info", ".egg-info"))
+            and _normalize(entry.rpartition(".")[0].partition("-")[0]) == name
+        ]
+        if copies:
+            return copies
+    return []
+
+
+def _version_in(metadata: str) -> str:
+    for line in metadata.lstrip("\ufeff\r\n").splitlines():
+        key, _, value = line.partition(":")
+        if key.lower() == "version":
+            return _one_line(value)
+        if not line:
+            break  # The description follows.
+    return ""
+
+
+def find_package(name: str) -> Fact:
+    """Whether a distribution is installed, and its version. Imports none of its code."""
+    try:
+        versions = sorted({_version_in(text) for text in _find_metadata(_normalize(name))})
+    except Exception as error:
+        return ("unknown", "", f"its metadata cannot be read ({quote(error)})")
+    if not versions:
+        return ("no", "", "not installed")
+    if "" in versions:
+        return ("unknown", "", "its metadata states no version; reinstall it")
+    if len(versions) > 1:
+        both = " and ".join(versions)
+        return ("unknown", "", f"versions {both} are both recorded as installed; reinstall it")
+    return ("yes", versions[0], "")
+
+
+def still_importing(module: object) -> bool:
+    return bool(getattr(getattr(module, "__spec__", None), "_initializing", False))
+
+
+def _member(owner: object, name: str) -> object:
+    """What `from owner import name` gives: an attribute, or else a submodule."""
+    try:
+        return getattr(owner, name)
+    except AttributeError as missing:
+        if not isinstance(owner, type(sys)) or not hasattr(owner, "__path__"):
+            raise
+        submodule = f"{owner.__name__}.{name}"
+        try:
+            __import__(submodule)
+        except ModuleNotFoundError as error:
+            raise (missing if error.name == submodule else error) from None
+        return sys.modules[submodule]
+
+
+def import_symbol(module: str, symbol: str) -> Fact:
+    """Really imports it, here. That runs the module's code, which may start a driver."""
+    found: object = None
+    try:
+        __import__(module)
+        found = sys.modules[module]
+        for name in symbol.split(".") if symbol else ():
+            found = _member(found, name)
+    except KeyboardInterrupt:
+        raise
+    except BaseException as error:  # Some modules call sys.exit.
+        if isinstance(error, AttributeError) and still_importing(found):
+            return ("unknown", "", f"{module} has not finished importing")
+        return ("no", "", quote(error))
+    return PRESENT
+
+
+def _main(seconds: str, kind: str, *names: str) -> None:
+    os.set_inheritable(RESULT_FD, False)
+    if not getattr(sys.flags, "safe_path", sys.flags.isolated):
+        del sys.path[0]  # Where we were started is no part of the job's Python.
+    if kind == "package":
+        facts = [find_package(name) for name in names]
+    else:
+        import signal
+
+        signal.alarm(int(seconds) + 5)  # In case whoever keeps the deadline has died.
+        os.environ[CHILD_VARIABLE] = "1"
+        sys.path[:] = names[2:] or sys.path
+        sys.argv[1:] = []
+        facts = [import_symbol(names[0], names[1])]
+    line = "\t".join(field for fact in facts for field in fact) + "\n"
+    with open(RESULT_FD, "wb") as result:
+        result.write(line.encode("utf-8", "replace"))
+    os._exit(0)  # An imported module's threads and exit handlers must not hold the child.
+
+
+if __name__ == "__main__":
+    _main(*sys.argv[1:])
