@@ -2,21 +2,15 @@
 #pragma once
 
 #include <cstdint>
-#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "common/base/result.h"
+#include "common/catalog/chip.h"
 #include "common/model/device.h"
 
 namespace capsd {
-
-struct Chip {
-  Architecture arch;
-  std::string family;
-  FeatureSet features;
-};
 
 class Catalog {
  public:
@@ -32,7 +26,7 @@ class Catalog {
   // By vendor, oldest first.
   const std::vector<Chip>& chips() const { return chips_; }
 
-  // By name, in any letter case; null if unlisted.
+  // By name or Intel IP version (xe_12_60), in any letter case; null if unlisted.
   const Chip* Find(std::string_view name) const;
 
   // Changes whenever the catalog's text does.
@@ -40,13 +34,17 @@ class Catalog {
 
   // Completes a probed device: its family, its features, and its name for an Intel IP version.
   // What the driver stated outranks the catalog, and nothing is guessed of an unlisted chip.
+  // It only fills gaps, so a device that any catalog has resolved keeps its answers.
   void Resolve(Device& device) const;
 
   // An imagined device with catalog facts only. A well-formed unlisted name is allowed.
   Result<Device> Imagine(std::string_view name) const;
 
  private:
+  void Digest(std::string_view text);
+
   std::vector<Chip> chips_;
+  uint64_t digest_ = 0xcbf29ce484222325;  // FNV-1a.
 };
 
 }  // namespace capsd

@@ -3,9 +3,11 @@
 
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "common/base/result.h"
 #include "common/base/truth.h"
+#include "common/catalog/code_loading.h"
 #include "common/model/device.h"
 
 namespace capsd {
@@ -17,6 +19,9 @@ class CodeTargets {
 
   // Allocates nothing unless `reason` is given.
   Truth RunsOn(const Device& device, std::string* reason = nullptr) const;
+
+ private:
+  std::vector<CodeTarget> targets_;
 };
 
 }  // namespace capsd

@@ -1,0 +1,95 @@
+#include "common/catalog/catalog.h"
+
+#include "common/base/entries.h"
+#include "common/base/limits.h"
+#include "common/base/text.h"
+#include "common/catalog/catalog_reader.h"
+#include "common/os/file.h"
+
+namespace capsd {
+namespace {
+
+constexpr std::string_view kBuiltInFiles[] = {
+#include "nvidia.catalog.inc"
+    ,
+#include "amd.catalog.inc"
+    ,
+#include "intel.catalog.inc"
+};
+
+}  // namespace
+
+Catalog Catalog::BuiltIn() {
+  Catalog catalog;
+  catalog.chips_.reserve(96);
+  for (const std::string_view text : kBuiltInFiles) {
+    // A test reads the same files through Add, which reports any error in them.
+    (void)ReadCatalog(text, "built-in catalog", CatalogLayer::kBuiltIn, catalog.chips_);
+    catalog.Digest(text);
+  }
+  return catalog;
+}
+
+Result<Catalog> Catalog::Load(const std::string& directory) {
+  const auto paths = ListDropIns(directory, ".catalog");
+  if (!paths) return paths.error();
+  Catalog catalog = BuiltIn();
+  for (const std::string& path : *paths) {
+    const auto text = ReadFile(path, kMaxEntryFileBytes);
+    if (!text) return text.error();
+    if (const Status added = catalog.Add(*text, path); !added) return added.error();
+  }
+  return catalog;
+}
+
+Status Catalog::Add(std::string_view text, std::string_view origin) {
+  std::vector<Chip> chips = chips_;
+  if (Status read = ReadCatalog(text, origin, CatalogLayer::kNode, chips); !read) return read;
+  chips_ = std::move(chips);
+  Digest(NormalizeText(text));
+  return {};
+}
+
+const Chip* Catalog::Find(std::string_view name) const { return FindChip(chips_, name); }
+
+std::string Catalog::revision() const { return Hex(digest_, 16); }
+
+void Catalog::Digest(std::string_view text) {
+  for (const char c : text) digest_ = (digest_ ^ static_cast<unsigned char>(c)) * 0x100000001b3;
+}
+
+const Chip* FindChip(const std::vector<Chip>& chips, std::string_view name) {
+  std::optional<Architecture> arch = ParseArchitecture(name);
+  const bool is_ip_version = arch && VendorOf(*arch) == Vendor::kIntel;
+  if (!arch) arch = IntelArch{Lower(name)};
+  for (const Chip& chip : chips) {
+    if (chip.arch == *arch) return &chip;
+    if (is_ip_version && chip.ip_version &&
+        IntelArch::FromIpVersion(chip.ip_version->first, chip.ip_version->second) ==
+            std::get<IntelArch>(*arch)) {
+      return &chip;
+    }
+  }
+  return nullptr;
+}
+
+std::string UnknownChip(const std::vector<Chip>& chips, std::string_view name) {
+  const std::string start = Cat("unknown architecture ", Quoted(name));
+  const std::string lower = Lower(name);
+  std::vector<std::string> names;
+  std::vector<std::string> of_family;
+  std::string of_product;
+  for (const Chip& chip : chips) {
+    names.push_back(Name(chip.arch));
+    if (!lower.empty() && chip.family == lower) of_family.push_back(names.back());
+    for (const std::string_view word : Words(chip.description, " ,;")) {
+      if (of_product.empty() && EqualsIgnoringCase(word, name)) of_product = names.back();
+    }
+  }
+  if (!of_family.empty()) return Cat(start, "; that is the family of ", Join(of_family, ", "));
+  if (!of_product.empty()) return Cat(start, "; did you mean '", of_product, "'?");
+  const std::string hint = DidYouMean(lower, {names.begin(), names.end()});
+  return Cat(start, hint.empty() ? "; names look like sm_90, gfx942 or pvc" : hint);
+}
+
+}  // namespace capsd

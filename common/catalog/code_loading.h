@@ -1,0 +1,58 @@
+// The vendors' rules for whether code built for one target loads on one device.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <variant>
+
+#include "common/base/truth.h"
+#include "common/model/device.h"
+
+namespace capsd {
+
+struct CudaTarget {
+  enum class Reach : uint8_t { kPlain, kFamily, kExact };  // No suffix, `f` and `a`.
+  NvidiaArch arch;
+  Reach reach = Reach::kPlain;
+  bool ptx = false;
+};
+
+// A target such as gfx11-generic.
+struct AmdGeneric {
+  std::string_view name;
+  uint32_t major = 0;
+  std::string_view members;  // The last two characters of each one's name, between spaces.
+};
+std::span<const AmdGeneric> AmdGenerics();
+
+struct AmdTarget {
+  AmdArch arch;                         // Unless it is generic.
+  const AmdGeneric* generic = nullptr;  // One of AmdGenerics().
+  std::optional<bool> sramecc;          // Empty: either setting.
+  std::optional<bool> xnack;
+};
+
+// SPIR-V for AMD GPUs, which the job's own runtime compiles.
+struct AmdSpirvTarget {};
+
+struct CodeTarget {
+  std::string name;  // As a compiler spells it: sm_90a, compute_90, gfx90a:xnack-.
+  std::variant<CudaTarget, AmdTarget, AmdSpirvTarget> code;
+
+  Vendor vendor() const {
+    return std::holds_alternative<CudaTarget>(code) ? Vendor::kNvidia : Vendor::kAmd;
+  }
+};
+
+struct Loading {
+  Truth truth = Truth::kUnknown;
+  std::string_view why;  // Follows the target's name. Empty for code that is nowhere near.
+};
+
+// Allocates nothing.
+Loading LoadsOn(const CodeTarget& target, const Device& device);
+
+}  // namespace capsd
