@@ -1,0 +1,99 @@
+// A view's devices and its node, as structs and as JSON.
+#include "client/capi/boundary.h"
+#include "common/base/text.h"
+#include "common/codec/snapshot_json.h"
+
+namespace capsd::capi {
+namespace {
+
+const char* KnownText(const std::string& text) { return text.empty() ? nullptr : text.c_str(); }
+
+int64_t KnownNumber(std::optional<uint64_t> number) {
+  return number && *number <= INT64_MAX ? static_cast<int64_t>(*number) : -1;
+}
+
+capsd_device ToPublic(const Device& device, const std::string& arch) {
+  return {.vendor = Name(device.vendor).data(),
+          .arch = KnownText(arch),
+          .family = KnownText(device.family),
+          .name = KnownText(device.name),
+          .uuid = KnownText(device.uuid),
+          .pci_address = KnownText(device.pci_address),
+          .memory_bytes = KnownNumber(device.memory_bytes),
+          .shared_memory_bytes = KnownNumber(device.shared_memory_bytes),
+          .l2_cache_bytes = KnownNumber(device.l2_cache_bytes),
+          .compute_units = KnownNumber(device.compute_units),
+          .warp_size = KnownNumber(device.warp_size),
+          .numa_node = KnownNumber(device.numa_node),
+          .integrated = ToVerdict(ToTruth(device.integrated)),
+          .partition = ToVerdict(ToTruth(device.partition)),
+          .usable = ToVerdict(ToTruth(device.usable))};
+}
+
+struct OwnedDeviceList : capsd_device_list {
+  struct Entry {
+    std::string arch;
+    capsd_device device;
+  };
+
+  explicit OwnedDeviceList(View given) : view(std::move(given)), entries(view.known) {
+    for (size_t i = 0; i < view.known; ++i) {
+      const Device& device = *view.devices[i].device;
+      if (device.arch) entries[i].arch = Name(*device.arch);
+      entries[i].device = ToPublic(device, entries[i].arch);
+      pointers.push_back(&entries[i].device);
+    }
+    count = pointers.size();
+    devices = pointers.data();
+    runtime = view.runtime ? Info(*view.runtime).runtime.data() : nullptr;
+    certain = view.certain();
+    note = view.note.c_str();
+  }
+
+  View view;  // Keeps the devices' strings alive.
+  std::vector<Entry> entries;
+  std::vector<const capsd_device*> pointers;
+};
+
+void WriteDevices(JsonWriter& out, const View& view, size_t first, size_t last) {
+  out.BeginArray();
+  for (size_t i = first; i < last; ++i) {
+    WriteMembers(out.BeginObject(), *view.devices[i].device);
+    out.EndObject();
+  }
+  out.EndArray();
+}
+
+std::string DevicesJson(const View& view) {
+  JsonWriter out(JsonStyle::kCompact);
+  out.BeginObject().Key("runtime");
+  view.runtime ? out.String(Info(*view.runtime).runtime) : out.Null();
+  WriteDevices(out.Key("devices"), view, 0, view.known);
+  WriteDevices(out.Key("candidates"), view, view.known, view.devices.size());
+  return out.Key("certain").Bool(view.certain()).Key("note").String(view.note).EndObject().Text();
+}
+
+}  // namespace
+
+extern "C" capsd_device_list* capsd_devices(const capsd_view* view, capsd_error** error) {
+  return Guarded(error, [&]() -> capsd_device_list* {
+    if (view == nullptr) return FailOnNull(error, "view");
+    return New<OwnedDeviceList>(view->inquiry->view());
+  });
+}
+
+extern "C" char* capsd_json(const capsd_view* view, const char* subject, capsd_error** error) {
+  return Guarded(error, [&]() -> char* {
+    if (view == nullptr) return FailOnNull(error, "view");
+    if (subject == nullptr) return FailOnNull(error, "subject");
+    const Inquiry& inquiry = *view->inquiry;
+    if (EqualsIgnoringCase(subject, "node")) {
+      return NewString(ToJson(*inquiry.source().snapshot, JsonStyle::kCompact));
+    }
+    if (EqualsIgnoringCase(subject, "devices")) return NewString(DevicesJson(inquiry.view()));
+    return Fail(error, CAPSD_ERROR_ARGUMENT,
+                Cat("the subject is 'node' or 'devices', not ", Quoted(subject)));
+  });
+}
+
+}  // namespace capsd::capi
