@@ -1,0 +1,3 @@
+capsd_library(export
+  SOURCES export.cc htcondor.cc labels.cc names.cc nfd.cc node_facts.cc prometheus.cc ray.cc slurm.cc
+  DEPS capsd_requirement capsd_visibility capsd_catalog)
