@@ -1,0 +1,76 @@
+#include "server/probe/hip/amd_chips.h"
+
+#include <algorithm>
+#include <string>
+#include <string_view>
+
+#include "common/base/text.h"
+
+namespace capsd {
+namespace {
+
+constexpr std::string_view kApus[] = {
+    "gfx801",  "gfx810",  "gfx902",  "gfx909",  "gfx90c",  "gfx1013", "gfx1033",
+    "gfx1035", "gfx1036", "gfx1103", "gfx1150", "gfx1151", "gfx1152", "gfx1153",
+};
+constexpr std::string_view kDiscreteChips[] = {
+    "gfx701",  "gfx802",  "gfx803",  "gfx900",  "gfx904",  "gfx906",  "gfx908",
+    "gfx90a",  "gfx950",  "gfx1010", "gfx1011", "gfx1012", "gfx1030", "gfx1031",
+    "gfx1032", "gfx1034", "gfx1100", "gfx1101", "gfx1102", "gfx1200", "gfx1201",
+};
+
+// The one APU among the gfx94x chips, and its virtual function.
+constexpr uint32_t kMi300a = 0x74a0;
+constexpr uint32_t kMi300aVirtual = 0x74b4;
+
+// Firmware sets aside no more than this unless someone asks it to.
+constexpr uint64_t kLargestDefaultCarveOut = uint64_t{4} << 30;
+
+bool IsGfx125OrLater(const AmdArch& arch) {
+  return arch.major > 12 || (arch.major == 12 && arch.minor >= 5);
+}
+
+}  // namespace
+
+std::optional<AmdArch> ArchOfTargetVersion(uint64_t version) {
+  if (version < 10000 || version >= 1000000) return std::nullopt;
+  const auto digits = static_cast<uint32_t>(version);
+  const AmdArch arch{digits / 10000, digits / 100 % 100, digits % 100};
+  if (arch.minor > 15 || arch.stepping > 15) return std::nullopt;
+  return arch;
+}
+
+std::string UuidOfUniqueId(uint64_t id) { return id == 0 ? "" : "GPU-" + Hex(id, 16); }
+
+std::optional<bool> IsApu(const AmdArch& arch, std::optional<uint32_t> pci_device_id) {
+  if (arch.major == 9 && arch.minor == 4) {
+    if (!pci_device_id) return std::nullopt;
+    return *pci_device_id == kMi300a || *pci_device_id == kMi300aVirtual;
+  }
+  const std::string name = Name(arch);
+  if (std::ranges::count(kApus, name) != 0) return true;
+  if (std::ranges::count(kDiscreteChips, name) != 0) return false;
+  return std::nullopt;
+}
+
+bool MayBePartitioned(const AmdArch& arch) {
+  return (arch.major == 9 && arch.minor >= 4) || IsGfx125OrLater(arch);
+}
+
+std::optional<uint32_t> CusPerMultiprocessor(const AmdArch& arch) {
+  if (IsGfx125OrLater(arch)) return std::nullopt;
+  return arch.major >= 10 ? 2 : 1;
+}
+
+std::optional<uint64_t> AllocatableMemory(std::optional<uint64_t> reported,
+                                          std::optional<bool> integrated, const ApuPools& pools) {
+  if (!reported || integrated == false) return reported;
+  // A kernel that serves allocations from host memory reports that pool in the carve-out's place.
+  if (pools.carve_out_bytes && *reported > *pools.carve_out_bytes) return reported;
+  const bool is_small = integrated == true && pools.gtt_bytes
+                            ? *reported < *pools.gtt_bytes
+                            : *reported <= kLargestDefaultCarveOut;
+  return is_small ? std::nullopt : reported;
+}
+
+}  // namespace capsd

@@ -1,0 +1,167 @@
+#include "server/probe/hip/hip_backend.h"
+
+#include <algorithm>
+#include <cerrno>
+
+#include "common/base/text.h"
+#include "server/probe/hip/amd_inventory.h"
+#include "server/probe/hip/hip_join.h"
+#include "server/probe/hip/hip_runtime.h"
+#include "server/probe/kernel/vendor_probe.h"
+
+namespace capsd {
+namespace {
+
+using Outcome = HipListing::Outcome;
+
+// There is also a form for one KFD node, with its number as a suffix.
+bool HasArchOverride(const Environment& environment) {
+  return std::ranges::any_of(environment.Variables(), [](const Environment::Variable& variable) {
+    return variable.first.starts_with("HSA_OVERRIDE_GFX_VERSION");
+  });
+}
+
+bool IsDenial(const Error& error) {
+  return error.system_error == EACCES || error.system_error == EPERM;
+}
+
+// HIP gives the same code for no GPU and no permission, so the device files are asked.
+std::optional<Error> FindObstacle(const Root& root, const Device& device) {
+  std::vector<std::string> paths = device.device_nodes;
+  paths.insert(paths.begin(), "/dev/kfd");
+  for (const std::string& path : paths) {
+    const Status access = root.CheckAccess(path);
+    if (access) continue;
+    const int number = access.error().system_error;
+    return Error{Cat(access.error().message,
+                     number == EACCES ? "; add this user to the group that owns it, usually render"
+                                      : "; pass it to this container or job"),
+                 number};
+  }
+  return std::nullopt;
+}
+
+std::string ExplainDrop(const HipListing& hip, const Device& device) {
+  if (hip.outcome != Outcome::kListed) return hip.problem;
+  return Cat(hip.Title(), " does not list it, as happens when a runtime does not know ",
+             device.arch ? Name(*device.arch) : "a chip", "; install a ROCm release that does");
+}
+
+class HipProbe final : public VendorProbe {
+ public:
+  explicit HipProbe(const BackendOptions& options) : options_(options) {}
+
+  VendorReport ListFromKernel() override {
+    inventory_ = ReadAmdInventory(options_.root);
+    return KernelReport();
+  }
+
+  VendorReport AskRuntime() override {
+    const HipListing hip = AskHip(options_);
+    VendorReport report = KernelReport();
+    report.backend.runtime_version = hip.version;
+    report.backend.runtime_found = hip.outcome != Outcome::kMissing;
+    std::optional<Error> obstacle;
+    if (hip.outcome != Outcome::kMissing && hip.outcome != Outcome::kUnreadable) {
+      report.devices = JoinHip(inventory_.gpus, hip, HasArchOverride(options_.environment));
+      obstacle = ExplainUnusable(hip, report.devices);
+    }
+    if (report.devices.empty()) {
+      ConcludeWithNone(hip, report.backend);
+    } else {
+      Conclude(hip, obstacle, report.backend);
+    }
+    if (inventory_.problem && hip.devices.empty()) {
+      report.backend.state =
+          IsDenial(*inventory_.problem) ? BackendState::kDenied : BackendState::kFailed;
+      report.backend.detail = inventory_.problem->message;
+    }
+    if (inventory_.hidden != 0) {
+      report.backend.detail +=
+          Cat(report.backend.detail.empty() ? "" : "; ", "a device cgroup hides ",
+              inventory_.hidden, " of the KFD's GPU nodes");
+    }
+    return report;
+  }
+
+  VendorReport ListAsSeen() override {
+    const HipListing hip = AskHip(options_);
+    const bool failed = hip.outcome == Outcome::kUnreadable || hip.outcome == Outcome::kRefused;
+    const BackendState state = hip.devices.empty() ? BackendState::kAbsent : BackendState::kOk;
+    return {.backend = {.state = failed ? BackendState::kFailed : state,
+                        .detail = hip.problem,
+                        .runtime_version = hip.version,
+                        .runtime_found = hip.outcome != Outcome::kMissing},
+            .devices = HipDevicesAsSeen(hip)};
+  }
+
+ private:
+  VendorReport KernelReport() const {
+    VendorReport report;
+    // Only AMD's own build of the module has a version; the one in the kernel's tree has none.
+    report.backend.driver_version =
+        Printable(options_.root.ReadValue("/sys/module/amdgpu/version").value_or(""));
+    report.backend.kernel_listed = inventory_.complete;
+    for (const AmdGpu& gpu : inventory_.gpus) report.devices.push_back(gpu.device);
+    return report;
+  }
+
+  // Gives each device that HIP left out its reason. Returns an obstacle, a denial if there is one.
+  std::optional<Error> ExplainUnusable(const HipListing& hip, std::vector<Device>& devices) const {
+    std::optional<Error> worst;
+    for (Device& device : devices) {
+      if (device.usable != false || !device.detail.empty()) continue;
+      const std::optional<Error> obstacle = FindObstacle(options_.root, device);
+      device.detail = obstacle ? obstacle->message : ExplainDrop(hip, device);
+      if (obstacle && (!worst || !IsDenial(*worst))) worst = obstacle;
+    }
+    return worst;
+  }
+
+  void Conclude(const HipListing& hip, const std::optional<Error>& obstacle,
+                Backend& backend) const {
+    const bool has_nodes = std::ranges::any_of(
+        inventory_.gpus, [](const AmdGpu& gpu) { return gpu.device.usable != false; });
+    backend.state = BackendState::kOk;
+    if (hip.outcome == Outcome::kMissing) {
+      backend.detail = Cat("listed by the kernel alone: ", hip.problem);
+    } else if (obstacle && hip.devices.empty()) {
+      // A container that was given no GPU still shows the host's topology. That is no fault.
+      if (IsDenial(*obstacle)) backend.state = BackendState::kDenied;
+      backend.detail = obstacle->message;
+    } else if (hip.outcome != Outcome::kListed) {
+      if (has_nodes) backend.state = BackendState::kFailed;
+      backend.detail = hip.problem;
+    }
+  }
+
+  void ConcludeWithNone(const HipListing& hip, Backend& backend) const {
+    const bool failed = hip.outcome == Outcome::kUnreadable || hip.outcome == Outcome::kRefused;
+    backend.state = failed && !inventory_.complete ? BackendState::kFailed : BackendState::kAbsent;
+    if (inventory_.complete) {
+      backend.detail = "the kernel shows no AMD GPU";
+    } else if (hip.outcome == Outcome::kListed) {
+      backend.detail = Cat(hip.Title(), " lists no GPU");
+    } else if (failed || !options_.root.Exists("/dev/dxg")) {
+      backend.detail = failed ? hip.problem : "there is no KFD topology, and " + hip.problem;
+    } else {
+      // A ROCm that was not built for WSL looks for /dev/kfd, so its "none" says nothing.
+      backend.runtime_found = false;
+      backend.detail =
+          Cat("WSL shows an AMD GPU only through HIP, and ", hip.problem,
+              "; if there is one, install ROCm for WSL and set HSA_ENABLE_DXG_DETECTION=1");
+    }
+  }
+
+  const BackendOptions& options_;
+  AmdInventory inventory_;
+};
+
+}  // namespace
+
+void ProbeHip(const BackendOptions& options, const Report& report) {
+  HipProbe probe(options);
+  RunVendorProbe(Vendor::kAmd, probe, options, report);
+}
+
+}  // namespace capsd

@@ -1,0 +1,38 @@
+// What a HIP runtime says of itself and of the devices that it lists.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "server/probe/kernel/backend.h"
+
+namespace capsd {
+
+struct HipListing {
+  enum class Outcome : uint8_t {
+    kMissing,     // There is no library.
+    kUnreadable,  // It does not load, or its answers make no sense.
+    kRefused,     // It returned an error.
+    kNoDriver,    // It lists nothing, because the layer below it reached no kernel driver.
+    kListed,      // `devices` is its list, which may be empty.
+  };
+  Outcome outcome = Outcome::kMissing;
+  std::string problem;  // Unless listed.
+  std::string path;
+  std::string version;  // "6.3.42134".
+
+  // In ordinal order and as HIP tells them: `arch` obeys an override, `memory_bytes` may be an
+  // APU's carve-out, and the function of `pci_address` may be a partition's number or always 0.
+  std::vector<Device> devices;
+  bool states_pci_function = false;
+
+  // "HIP 6.3.42134", for sentences.
+  std::string Title() const;
+};
+
+// Loads and initialises the best runtime that can be found.
+HipListing AskHip(const BackendOptions& options);
+
+}  // namespace capsd

@@ -1,0 +1,112 @@
+#include "server/probe/level_zero/level_zero_backend.h"
+
+#include <cerrno>
+
+#include "common/base/text.h"
+#include "server/probe/kernel/vendor_probe.h"
+#include "server/probe/level_zero/intel_cards.h"
+#include "server/probe/level_zero/ze_runtime.h"
+
+namespace capsd {
+namespace {
+
+using Outcome = ZeListing::Outcome;
+
+// As far as the runtime alone tells.
+Backend BackendOf(const ZeListing& ze) {
+  Backend backend{.state = ze.devices.empty() ? BackendState::kAbsent : BackendState::kOk,
+                  .detail = ze.problem,
+                  .driver_version = ze.driver_version,
+                  .runtime_version = ze.api_version,
+                  .runtime_found = ze.outcome != Outcome::kMissing};
+  if (ze.outcome == Outcome::kDenied) backend.state = BackendState::kDenied;
+  if (ze.outcome == Outcome::kUnreadable || ze.outcome == Outcome::kRefused) {
+    backend.state = BackendState::kFailed;
+  }
+  return backend;
+}
+
+class LevelZeroProbe final : public VendorProbe {
+ public:
+  explicit LevelZeroProbe(const BackendOptions& options) : options_(options) {}
+
+  VendorReport ListFromKernel() override {
+    const PciListing pci = ListPciGpus(options_.root, Vendor::kIntel);
+    kernel_ = {.backend = {.kernel_listed = pci.complete}, .devices = DescribeIntelCards(pci)};
+    return kernel_;
+  }
+
+  VendorReport AskRuntime() override {
+    const ZeListing ze = AskLevelZero(options_);
+    VendorReport report{.backend = BackendOf(ze), .devices = kernel_.devices};
+    Backend& backend = report.backend;
+    backend.kernel_listed = kernel_.backend.kernel_listed;
+    if (ze.outcome != Outcome::kMissing && ze.outcome != Outcome::kUnreadable) {
+      report.devices = JoinLevelZero(kernel_.devices, ze.devices);
+    }
+    if (report.devices.empty()) {
+      ConcludeWithNone(ze, backend);
+      return report;
+    }
+    if (backend.state == BackendState::kAbsent) backend.state = BackendState::kOk;
+    if (ze.outcome == Outcome::kMissing)
+      backend.detail = "listed by the kernel alone: " + ze.problem;
+    for (Device& device : report.devices) {
+      if (device.usable != true && device.detail.empty()) Explain(ze, device, backend);
+    }
+    return report;
+  }
+
+  VendorReport ListAsSeen() override {
+    ZeListing ze = AskLevelZero(options_);
+    return {.backend = BackendOf(ze), .devices = std::move(ze.devices)};
+  }
+
+ private:
+  // Most drivers give the same code for no GPU and no permission, so the device file is asked.
+  void Explain(const ZeListing& ze, Device& device, Backend& backend) const {
+    if (ze.outcome != Outcome::kListed) {
+      device.detail = ze.problem;
+      if (ze.outcome == Outcome::kMissing) device.detail += "; install Intel's compute runtime";
+      return;
+    }
+    const Status access =
+        device.device_nodes.empty() ? Status() : options_.root.CheckAccess(device.device_nodes[0]);
+    if (access) {
+      device.detail = "Level Zero does not list it; install a compute runtime that supports it";
+      return;
+    }
+    const int number = access.error().system_error;
+    device.detail = access.error().message +
+                    (number == EACCES ? "; add this user to the group that owns it, usually render"
+                                      : "; pass it to this container or job");
+    if (ze.devices.empty() && (number == EACCES || number == EPERM)) {
+      backend.state = BackendState::kDenied;
+      backend.detail = device.detail;
+    }
+  }
+
+  void ConcludeWithNone(const ZeListing& ze, Backend& backend) const {
+    if (backend.kernel_listed == true) {
+      backend.state = BackendState::kAbsent;
+      backend.detail = "the kernel shows no Intel GPU";
+    } else if (ze.outcome == Outcome::kListed) {
+      backend.detail = "Level Zero lists no GPU";
+    } else if (ze.outcome == Outcome::kMissing && options_.root.Exists("/dev/dxg")) {
+      backend.detail = Cat("WSL shows an Intel GPU only through Level Zero, and ", ze.problem,
+                           "; if there is one, install Intel's compute runtime");
+    }
+  }
+
+  const BackendOptions& options_;
+  VendorReport kernel_;
+};
+
+}  // namespace
+
+void ProbeLevelZero(const BackendOptions& options, const Report& report) {
+  LevelZeroProbe probe(options);
+  RunVendorProbe(Vendor::kIntel, probe, options, report);
+}
+
+}  // namespace capsd
