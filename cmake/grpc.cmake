@@ -3,7 +3,7 @@
 #   capsd_grpc_shared    always the shared libraries; Debian's archives cannot go into a .so
 
 find_package(PkgConfig REQUIRED)
-pkg_check_modules(GRPC IMPORTED_TARGET grpc++ protobuf)
+pkg_check_modules(GRPC IMPORTED_TARGET grpc++ grpc protobuf libcrypto)
 find_program(CAPSD_PROTOC protoc)
 find_program(CAPSD_GRPC_PLUGIN grpc_cpp_plugin)
 if(NOT GRPC_FOUND OR NOT CAPSD_PROTOC OR NOT CAPSD_GRPC_PLUGIN)

@@ -1,15 +1,23 @@
-# The generated messages and stubs. The final link chooses static or shared gRPC.
-set(proto capsd/v1/capsd.proto)
-set(stem ${CMAKE_CURRENT_BINARY_DIR}/capsd/v1/capsd)
-add_custom_command(
-  OUTPUT ${stem}.pb.cc ${stem}.pb.h ${stem}.grpc.pb.cc ${stem}.grpc.pb.h
-  COMMAND ${CAPSD_PROTOC} -I ${CMAKE_CURRENT_SOURCE_DIR} --cpp_out=. --grpc_out=.
-          --plugin=protoc-gen-grpc=${CAPSD_GRPC_PLUGIN} ${proto}
-  DEPENDS ${proto})
+# capsd_proto_library(TARGET PROTO): generated messages and stubs. The final link chooses static or
+# shared gRPC.
+function(capsd_proto_library target proto)
+  string(REGEX REPLACE "\\.proto$" "" stem ${CMAKE_CURRENT_BINARY_DIR}/${proto})
+  add_custom_command(
+    OUTPUT ${stem}.pb.cc ${stem}.pb.h ${stem}.grpc.pb.cc ${stem}.grpc.pb.h
+    COMMAND ${CAPSD_PROTOC} -I ${CMAKE_CURRENT_SOURCE_DIR} --cpp_out=. --grpc_out=.
+            --plugin=protoc-gen-grpc=${CAPSD_GRPC_PLUGIN} ${proto}
+    DEPENDS ${proto})
+  add_library(${target} STATIC ${stem}.pb.cc ${stem}.grpc.pb.cc)
+  set_target_properties(${target} PROPERTIES CXX_VISIBILITY_PRESET default)
+  target_include_directories(${target} SYSTEM PUBLIC
+    $<BUILD_INTERFACE:${CMAKE_CURRENT_BINARY_DIR}> ${GRPC_INCLUDE_DIRS})
+endfunction()
 
-add_library(capsd_proto STATIC ${stem}.pb.cc ${stem}.grpc.pb.cc)
-set_target_properties(capsd_proto PROPERTIES CXX_VISIBILITY_PRESET default)
-target_include_directories(capsd_proto SYSTEM PUBLIC
-  $<BUILD_INTERFACE:${CMAKE_CURRENT_BINARY_DIR}> ${GRPC_INCLUDE_DIRS})
+capsd_proto_library(capsd_proto capsd/v1/capsd.proto)
+capsd_proto_library(capsd_health_proto grpc/health/v1/health.proto)
 
-install(FILES ${proto} DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/capsd/v1 COMPONENT development)
+install(FILES capsd/v1/capsd.proto DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/capsd/v1
+        COMPONENT development)
+
+add_subdirectory(convert)
+add_subdirectory(tls)

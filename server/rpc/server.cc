@@ -1,0 +1,265 @@
+#include "server/rpc/server.h"
+
+#include <google/protobuf/stubs/common.h>
+#include <grpc/support/log.h>
+#include <sys/eventfd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cstdlib>
+
+#if GOOGLE_PROTOBUF_VERSION < 4022000
+#include <google/protobuf/stubs/logging.h>
+#endif
+
+#include "common/base/text.h"
+#include "common/os/file.h"
+#include "proto/tls/pem_files.h"
+#include "server/rpc/edition.h"
+#include "server/rpc/endpoint.h"
+#include "server/rpc/fair_queue.h"
+#include "server/rpc/listen.h"
+
+namespace capsd {
+namespace {
+
+size_t ThreadsPerPool() { return std::clamp(std::thread::hardware_concurrency() / 4, 2U, 4U); }
+
+// Left alone, the libraries write a line to stderr for each bad string or handshake of any client.
+// Their hooks take no context, so the lines go to the server that started last.
+class LibraryLog {
+ public:
+  explicit LibraryLog(Warnings& warnings) : warnings_(warnings) {
+#if GOOGLE_PROTOBUF_VERSION < 4022000
+    google::protobuf::SetLogHandler(nullptr);
+#endif
+    if (std::getenv("GRPC_VERBOSITY") == nullptr) gpr_set_log_function(Write);
+    const std::lock_guard lock(mutex);
+    target = &warnings_;
+  }
+  ~LibraryLog() {
+    const std::lock_guard lock(mutex);
+    if (target == &warnings_) target = nullptr;
+  }
+
+ private:
+  static void Write(gpr_log_func_args* line) {
+    const std::lock_guard lock(mutex);
+    if (target != nullptr) target->Add(Cat("gRPC: ", line->message));
+  }
+
+  static inline std::mutex mutex;
+  static inline Warnings* target = nullptr;
+  Warnings& warnings_;
+};
+
+// Calls that wait for something. One whose client has gone drops out by itself.
+template <typename CallType>
+class Waiting {
+ public:
+  void Add(const std::shared_ptr<CallType>& call) {
+    if (calls_.size() >= prune_at_) {
+      std::erase_if(calls_, [](const auto& entry) { return entry.expired(); });
+      prune_at_ = 2 * calls_.size() + 16;
+    }
+    calls_.push_back(call);
+  }
+
+  void ForEach(const auto& visit) const {
+    for (const auto& entry : calls_) {
+      if (const auto call = entry.lock()) visit(call);
+    }
+  }
+
+ private:
+  std::vector<std::weak_ptr<CallType>> calls_;
+  size_t prune_at_ = 0;
+};
+
+Result<PemFiles> LoadTls(const TlsListener& listener) {
+  if (listener.certificate_file.empty() || listener.key_file.empty() ||
+      listener.client_ca_file.empty()) {
+    return Error{"a TCP listener needs a certificate, its key and the CA that signs its clients"};
+  }
+  return LoadPemFiles(listener.client_ca_file, listener.certificate_file, listener.key_file);
+}
+
+class Service final : public RpcServer {
+ public:
+  Service(ServerOptions options, std::shared_ptr<Edition> edition)
+      : options_(std::move(options)), warnings_(options_.warn), edition_(std::move(edition)) {}
+
+  ~Service() override {
+    for (const std::string& path : socket_files_) unlink(path.c_str());
+    checks_.Stop();
+    endpoints_.clear();
+  }
+
+  Status Listen() {
+    refresh_fd_ = UniqueFd(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK));
+    if (!refresh_fd_) return SystemError("cannot make an eventfd", errno);
+    connections_ = ConnectionsPerListener(options_.tls ? 3 : 2);
+    if (options_.tls) {
+      if (Status started = ServeTls(*options_.tls); !started) return started;
+    }
+    if (Status started = ServePath(options_.admin_socket, true); !started) return started;
+    return ServePath(options_.query_socket, false);
+  }
+
+  Status Publish(ServedState state) override {
+    auto edition = Edition::Make(std::move(state));
+    if (!edition) return edition.error();
+    const std::lock_guard watchers_lock(watchers_mutex_);
+    {
+      const std::lock_guard lock(edition_mutex_);
+      edition_ = *edition;
+    }
+    watchers_.ForEach([&](const auto& call) { call->Send((*edition)->snapshot()); });
+    return {};
+  }
+
+  int refresh_fd() const override { return refresh_fd_.get(); }
+
+  bool TakeRefreshRequests() override {
+    const std::lock_guard lock(refresh_mutex_);
+    std::exchange(new_refreshes_, {}).ForEach([&](const auto& call) { refreshes_.Add(call); });
+    eventfd_t count = 0;
+    return eventfd_read(refresh_fd_.get(), &count) == 0;
+  }
+
+  void CompleteRefreshes() override {
+    const auto edition = Current();
+    std::exchange(refreshes_, {}).ForEach([&](const auto& call) {
+      call->Reply(edition->snapshot());
+    });
+  }
+
+  std::optional<uint16_t> tls_port() const override { return tls_port_; }
+
+ private:
+  Status ServePath(const std::string& path, bool admin) {
+    auto listener = ListenOnPath(path, admin ? 0600 : 0666);
+    if (!listener) return listener.error();
+    socket_files_.push_back(path);
+    return Serve({.listener = *std::move(listener),
+                  .divide = admin ? Quota::Limits::Whole : Quota::Limits::Shared,
+                  .threads = admin ? 1 : ThreadsPerPool(),
+                  .handlers = MakeHandlers(admin)});
+  }
+
+  Status ServeTls(const TlsListener& tls) {
+    const auto files = LoadTls(tls);
+    if (!files) return files.error();
+    // The node's own jobs must not lose their daemon over this.
+    if (!files->date_problem.empty()) warnings_.Add(files->date_problem);
+    auto listener = ListenOnTcp(tls.address);
+    if (!listener) return listener.error();
+    tls_port_ = BoundPort(listener->get());
+    grpc::SslServerCredentialsOptions mutual(
+        GRPC_SSL_REQUEST_AND_REQUIRE_CLIENT_CERTIFICATE_AND_VERIFY);
+    mutual.pem_root_certs = files->authority;
+    mutual.pem_key_cert_pairs.push_back({files->key, files->certificate});
+    return Serve({.listener = *std::move(listener),
+                  .tls = grpc::SslServerCredentials(mutual),
+                  .threads = 2,
+                  .handlers = MakeHandlers(false)});
+  }
+
+  Status Serve(EndpointOptions options) {
+    options.connections = connections_;
+    auto endpoint = Endpoint::Start(std::move(options), warnings_);
+    if (!endpoint) return endpoint.error();
+    endpoints_.push_back(*std::move(endpoint));
+    return {};
+  }
+
+  Handlers MakeHandlers(bool admin) {
+    return {.get_snapshot = [this](const auto& call) { call->Reply(Current()->snapshot()); },
+            .check = std::bind_front(&Service::Check, this),
+            .watch = std::bind_front(&Service::Watch, this),
+            .refresh = std::bind_front(admin ? &Service::Refresh : &Service::DenyRefresh, this)};
+  }
+
+  std::shared_ptr<Edition> Current() const {
+    const std::lock_guard lock(edition_mutex_);
+    return edition_;
+  }
+
+  void Check(const std::shared_ptr<UnaryCall>& call) {
+    std::string request = call->TakeRequest();
+    if (const auto reply = Current()->Recall(request)) return Answer(*call, *reply);
+    if (Status held = call->Hold(request.size()); !held) return Refuse(*call, held.error());
+    checks_.Push(call->peer(), [this, call, request = std::move(request)] {
+      if (call->ended()) return;
+      const auto reply = Current()->Check(request);
+      if (!reply) return call->Fail(ToGrpcStatus(reply.error()));
+      Answer(*call, *reply);
+    });
+  }
+
+  void Answer(UnaryCall& call, const grpc::Slice& reply) {
+    if (Status held = call.Hold(reply.size()); !held) return Refuse(call, held.error());
+    call.Reply(reply);
+  }
+
+  void Watch(const std::shared_ptr<StreamCall>& call) {
+    const std::lock_guard lock(watchers_mutex_);
+    watchers_.Add(call);
+    call->Send(Current()->snapshot());
+  }
+
+  void Refresh(const std::shared_ptr<UnaryCall>& call) {
+    const std::lock_guard lock(refresh_mutex_);
+    new_refreshes_.Add(call);
+    eventfd_write(refresh_fd_.get(), 1);
+  }
+
+  void DenyRefresh(const std::shared_ptr<UnaryCall>& call) {
+    call->Fail(ToGrpcStatus(
+        {"Refresh is served only on the node's admin.sock, to the daemon's own user", EACCES}));
+  }
+
+  void Refuse(Call& call, const Error& error) {
+    warnings_.Add(error.message);
+    call.Fail(ToGrpcStatus(error));
+  }
+
+  const ServerOptions options_;
+  Warnings warnings_;
+  const LibraryLog library_log_{warnings_};
+  size_t connections_ = 0;
+  std::optional<uint16_t> tls_port_;
+  std::vector<std::string> socket_files_;
+
+  mutable std::mutex edition_mutex_;
+  std::shared_ptr<Edition> edition_;
+
+  std::mutex watchers_mutex_;  // Keeps each watcher's snapshots in order. Taken before the above.
+  Waiting<StreamCall> watchers_;
+
+  std::mutex refresh_mutex_;
+  UniqueFd refresh_fd_;
+  Waiting<UnaryCall> new_refreshes_;
+  Waiting<UnaryCall> refreshes_;  // Taken on. Only the owner's thread uses these.
+
+  FairQueue checks_{ThreadsPerPool()};
+  std::vector<std::unique_ptr<Endpoint>> endpoints_;
+};
+
+}  // namespace
+
+Result<std::unique_ptr<RpcServer>> RpcServer::Start(ServerOptions options, ServedState state) {
+  auto edition = Edition::Make(std::move(state));
+  if (!edition) return edition.error();
+  auto service = std::make_unique<Service>(std::move(options), *std::move(edition));
+  if (Status listening = service->Listen(); !listening) return listening.error();
+  return std::unique_ptr<RpcServer>(std::move(service));
+}
+
+Status RpcServer::CheckTls(const TlsListener& listener) {
+  const auto files = LoadTls(listener);
+  if (!files) return files.error();
+  return CheckTcpAddress(listener.address);
+}
+
+}  // namespace capsd
