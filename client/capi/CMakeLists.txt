@@ -1,0 +1,37 @@
+# libcapsd, its headers, and the files through which CMake and pkg-config find them.
+if(NOT TARGET capsd_local)
+  return()
+endif()
+
+add_library(capsd_client SHARED boundary.cc devices.cc facts.cc questions.cc views.cc)
+add_library(capsd::client ALIAS capsd_client)
+set(symbols ${CMAKE_CURRENT_SOURCE_DIR}/libcapsd.map)
+set_target_properties(capsd_client PROPERTIES
+  OUTPUT_NAME capsd EXPORT_NAME client SOVERSION 1 LINK_DEPENDS ${symbols})
+target_include_directories(capsd_client PUBLIC
+  $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/client/include>
+  $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+target_compile_definitions(capsd_client PRIVATE CAPSD_VERSION="${PROJECT_VERSION}")
+target_link_libraries(capsd_client PRIVATE capsd_local capsd_codec)
+target_link_options(capsd_client PRIVATE -Wl,--version-script=${symbols} -Wl,-Bsymbolic)
+capsd_self_contained(capsd_client)
+
+install(TARGETS capsd_client EXPORT capsd-targets
+        LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR}
+        COMPONENT libraries NAMELINK_COMPONENT development)
+install(FILES ../include/capsd/capsd.h ../include/capsd/capsd.hpp
+        DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/capsd COMPONENT development)
+
+include(CMakePackageConfigHelpers)
+set(package_directory ${CMAKE_INSTALL_LIBDIR}/cmake/capsd)
+write_basic_package_version_file(capsd-config-version.cmake COMPATIBILITY AnyNewerVersion)
+install(EXPORT capsd-targets NAMESPACE capsd:: DESTINATION ${package_directory}
+        COMPONENT development)
+install(FILES capsd-config.cmake ${CMAKE_CURRENT_BINARY_DIR}/capsd-config-version.cmake
+        DESTINATION ${package_directory} COMPONENT development)
+
+# Paths are relative to the .pc file, so that an installed tree can be moved.
+file(RELATIVE_PATH include_from_lib ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_FULL_INCLUDEDIR})
+configure_file(capsd.pc.in capsd.pc @ONLY)
+install(FILES ${CMAKE_CURRENT_BINARY_DIR}/capsd.pc
+        DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig COMPONENT development)

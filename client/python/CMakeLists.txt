@@ -1,0 +1,48 @@
+# The Python package, laid out in build/python/capsd. A wheel holds that same folder.
+if(NOT TARGET capsd_client)
+  return()
+endif()
+if(SKBUILD)
+  find_package(Python 3.9 REQUIRED COMPONENTS Interpreter Development.Module)
+  set(default_directory .)
+else()
+  find_package(Python 3.9 COMPONENTS Interpreter Development.Module)
+  set(default_directory lib/python3/dist-packages)
+endif()
+if(NOT Python_FOUND)
+  message(STATUS "No headers of Python 3.9 or later: the Python package will not be built")
+  return()
+endif()
+set(CAPSD_PYTHON_DIR ${default_directory} CACHE STRING "Where the Python package is installed")
+set(package ${PROJECT_BINARY_DIR}/python/capsd)
+
+add_library(capsd_native MODULE native.c)
+target_link_libraries(capsd_native PRIVATE capsd_client Python::Module)
+# One binary serves every CPython but a free-threaded one, which has no stable ABI.
+if(Python_SOABI MATCHES "^cpython-[0-9]+t")
+  set(suffix .${Python_SOABI}.so)
+else()
+  set(suffix .abi3.so)
+  target_compile_definitions(capsd_native PRIVATE Py_LIMITED_API=0x03090000)
+endif()
+set_target_properties(capsd_native PROPERTIES
+  OUTPUT_NAME _native PREFIX "" SUFFIX ${suffix} LIBRARY_OUTPUT_DIRECTORY ${package}
+  BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH $ORIGIN)
+# An RPATH, unlike a RUNPATH, keeps the package's own libcapsd ahead of LD_LIBRARY_PATH.
+target_link_options(capsd_native PRIVATE -Wl,--disable-new-dtags)
+
+file(GLOB sources CONFIGURE_DEPENDS capsd/*.py capsd/*.pyi capsd/*.binpb capsd/py.typed)
+add_custom_command(
+  OUTPUT copied.stamp
+  COMMAND ${CMAKE_COMMAND} -E copy_if_different
+          ${sources} $<TARGET_FILE:capsd_client> $<TARGET_FILE:capsd-probe> ${package}
+  COMMAND ${CMAKE_COMMAND} -E touch copied.stamp
+  DEPENDS ${sources} capsd_client capsd-probe capsd_native
+  COMMENT "Laying out the Python package")
+add_custom_target(capsd_python ALL DEPENDS copied.stamp)
+
+install(FILES ${sources} DESTINATION ${CAPSD_PYTHON_DIR}/capsd COMPONENT python)
+install(TARGETS capsd_native DESTINATION ${CAPSD_PYTHON_DIR}/capsd COMPONENT python)
+install(TARGETS capsd_client capsd-probe
+        LIBRARY DESTINATION ${CAPSD_PYTHON_DIR}/capsd COMPONENT python NAMELINK_SKIP
+        RUNTIME DESTINATION ${CAPSD_PYTHON_DIR}/capsd COMPONENT python)

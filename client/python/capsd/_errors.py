@@ -1,0 +1,41 @@
+"""The package's exceptions."""
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from ._view import Answer
+
+
+class Error(Exception):
+    """The base of capsd's exceptions."""
+
+
+class RequirementError(Error, ValueError):
+    """A requirement or a gates file is malformed, or names something that does not exist."""
+
+
+class SourceError(Error):
+    """No snapshot could be had, or a CAPSD_* variable is bad."""
+
+
+class MetadataError(Error):
+    """A distribution is there, but its version cannot be told."""
+
+
+class RequirementNotMet(Error, RuntimeError):
+    """The verdict was no or unknown. `answer` tells which."""
+
+    def __init__(self, message: str, answer: "Answer") -> None:
+        super().__init__(message, answer)  # Both, so that it pickles out of a worker process.
+        self.answer = answer
+
+    def __str__(self) -> str:
+        return str(self.args[0])
+
+
+def from_library(kind: int, message: str) -> Exception:
+    """The exception for a CAPSD_ERROR_* kind."""
+    return {1: ValueError, 2: SourceError, 3: RequirementError}.get(kind, Error)(message)
+
+
+for _public in (Error, RequirementError, SourceError, MetadataError, RequirementNotMet):
+    _public.__module__ = "capsd"

@@ -1,0 +1,180 @@
+"""A snapshot and its parts. capsd.proto documents each field. None means unknown."""
+
+import json
+from collections.abc import Iterable
+from dataclasses import dataclass, field, is_dataclass
+from typing import Any, Optional, TypeVar, Union, get_args, get_origin
+
+_Record = TypeVar("_Record")
+
+
+@dataclass(frozen=True)
+class PartitionInfo:
+    kind: Optional[str] = None
+    index: Optional[int] = None
+    profile: Optional[str] = None
+    memory_mode: Optional[str] = None
+    parent_uuid: Optional[str] = None
+    gpu_instance: Optional[int] = None
+    compute_instance: Optional[int] = None
+
+
+@dataclass(frozen=True)
+class Tile:
+    memory_bytes: Optional[int] = None
+    compute_units: Optional[int] = None
+    l2_cache_bytes: Optional[int] = None
+
+
+@dataclass(frozen=True)
+class Link:
+    kind: Optional[str] = None
+    peers: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Device:
+    """One GPU, or one partition of a GPU. A feature that is not in `features` is unknown."""
+
+    vendor: Optional[str] = None
+    arch: Optional[str] = None
+    physical_arch: Optional[str] = None
+    family: Optional[str] = None
+    name: Optional[str] = None
+    uuid: Optional[str] = None
+    pci_address: Optional[str] = None
+    pci_device_id: Optional[int] = None
+    revision: Optional[int] = None
+    memory_bytes: Optional[int] = None
+    compute_units: Optional[int] = None
+    shared_memory_bytes: Optional[int] = None
+    l2_cache_bytes: Optional[int] = None
+    warp_size: Optional[int] = None
+    integrated: Optional[bool] = None
+    numa_node: Optional[int] = None
+    device_nodes: tuple[str, ...] = ()
+    usable: Optional[bool] = None
+    detail: Optional[str] = None
+    partition: Optional[bool] = None
+    partition_info: Optional[PartitionInfo] = None
+    tiles: tuple[Tile, ...] = ()
+    xnack: Optional[bool] = None
+    sramecc: Optional[bool] = None
+    links: tuple[Link, ...] = ()
+    runtime_index: Optional[int] = None
+    kfd_node: Optional[int] = None
+    features: dict[str, bool] = field(default_factory=dict, repr=False, hash=False)
+    feature_notes: dict[str, str] = field(default_factory=dict, repr=False, hash=False)
+
+
+@dataclass(frozen=True)
+class Backend:
+    """How the probe of one vendor's GPUs went. Only "ok" and "absent" mean that it looked."""
+
+    name: Optional[str] = None
+    state: Optional[str] = None
+    detail: Optional[str] = None
+    driver_version: Optional[str] = None
+    runtime_version: Optional[str] = None
+    runtime_found: Optional[bool] = None
+    kernel_listed: Optional[bool] = None
+    probe_ms: Optional[int] = None
+
+
+@dataclass(frozen=True)
+class Library:
+    name: Optional[str] = None
+    version: Optional[str] = None
+    path: Optional[str] = None
+    method: Optional[str] = None
+    precision: Optional[str] = None
+    preferred: Optional[bool] = None
+
+
+@dataclass(frozen=True)
+class Host:
+    name: Optional[str] = None
+    kernel: Optional[str] = None
+    wsl: Optional[bool] = None
+    boot_id: Optional[str] = None
+    driver_versions: dict[str, str] = field(default_factory=dict, hash=False)
+    root: Optional[str] = None
+
+
+@dataclass(frozen=True)
+class Gate:
+    name: Optional[str] = None
+    requirement: Optional[str] = None
+    description: Optional[str] = None
+    file: Optional[str] = None
+    line: Optional[int] = None
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """Everything known of a node. A position in `devices` is no runtime's ordinal."""
+
+    format_version: Optional[int] = None
+    devices: tuple[Device, ...] = ()
+    backends: tuple[Backend, ...] = ()
+    libraries: tuple[Library, ...] = ()
+    library_scan: Optional[Backend] = None
+    host: Host = Host()
+    probed_at_ms: Optional[int] = None
+    generation: Optional[int] = None
+    catalog_revision: Optional[str] = None
+    recording: Optional[bool] = None
+    lease_seconds: Optional[int] = None
+    gates: tuple[Gate, ...] = ()
+    config_error: Optional[str] = None
+
+
+class DeviceList(list[Device]):
+    """A process's devices by ordinal.
+
+    Unless it is `certain` there may be more, and `note` says why: a probe failed, or the
+    `candidates` have no ordinal that can be known. An empty list is then not "no GPU".
+    """
+
+    def __init__(
+        self,
+        devices: Iterable[Device] = (),
+        runtime: Optional[str] = None,
+        certain: bool = True,
+        note: str = "",
+        candidates: Iterable[Device] = (),
+    ) -> None:
+        super().__init__(devices)
+        self.runtime = runtime
+        self.certain = certain
+        self.note = note
+        self.candidates = tuple(candidates)
+
+
+def _convert(kind: Any, value: Any) -> Any:
+    origin, arguments = get_origin(kind), get_args(kind)
+    if origin is Union:
+        return _convert(arguments[0], value)
+    if origin is tuple:
+        return tuple(_convert(arguments[0], item) for item in value)
+    if isinstance(kind, type) and is_dataclass(kind):
+        return from_json(kind, value)
+    return int(value) if kind is int else value  # 64-bit numbers come as strings.
+
+
+def from_json(record: type[_Record], members: dict[str, Any]) -> _Record:
+    """A record from its proto3 JSON form. Keys that a newer capsd added are left out."""
+    kinds = record.__annotations__
+    return record(**{key: _convert(kinds[key], members[key]) for key in members if key in kinds})
+
+
+def parse_snapshot(text: str) -> Snapshot:
+    return from_json(Snapshot, json.loads(text))
+
+
+def parse_devices(text: str) -> DeviceList:
+    view = json.loads(text)
+    known, candidates = (
+        [from_json(Device, device) for device in view[key]] for key in ("devices", "candidates")
+    )
+    return DeviceList(known, view["runtime"], view["certain"], view["note"], candidates)

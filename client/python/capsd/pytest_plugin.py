@@ -1,0 +1,63 @@
+"""The `requires_gpu` marker, and `--capsd-strict`, under which it fails instead of skipping."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import pytest
+
+import capsd
+
+_MARKER = "requires_gpu"
+_ANY_GPU = "vendor in (nvidia, amd, intel)"
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    meaning = f"fail, instead of skipping, a test whose {_MARKER} requirement is not met"
+    parser.getgroup("capsd").addoption("--capsd-strict", action="store_true", help=meaning)
+    parser.addini("capsd_strict", meaning, type="bool", default=False)
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    config.addinivalue_line(
+        "markers",
+        f"{_MARKER}(requirement, device=None, at_least=None, runtime=None): skip the test, with the"
+        " reason, unless capsd says yes; with no requirement, unless there is a GPU",
+    )
+
+
+def _ask(requirement: str = _ANY_GPU, **scope: Any) -> str | None:
+    """Why the requirement is not met, if it is not."""
+    answer = capsd.check(requirement, **scope)
+    return None if answer else f"{_MARKER}({requirement!r}): {answer}"
+
+
+def _is_strict(config: pytest.Config) -> bool:
+    return bool(config.getoption("capsd_strict") or config.getini("capsd_strict"))
+
+
+def _marked_to_skip(item: pytest.Item) -> bool:
+    """Whether the test's author has turned it off here, GPU or not."""
+    conditions = [arg for mark in item.iter_markers("skipif") for arg in mark.args]
+    return item.get_closest_marker("skip") is not None or any(arg is True for arg in conditions)
+
+
+# First, so that no fixture has touched a GPU that is not there.
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_setup(item: pytest.Item) -> None:
+    __tracebackhide__ = True
+    try:
+        # Every marker is checked, so that a typo is an error on every machine.
+        refusals = [_ask(*mark.args, **mark.kwargs) for mark in item.iter_markers(_MARKER)]
+        mistake = None
+    except (capsd.Error, TypeError, ValueError) as error:
+        refusals, mistake = [], f"{_MARKER}: {error}"
+    if mistake:
+        pytest.fail(mistake, pytrace=False)
+    reason = "\n".join(filter(None, refusals))
+    if not reason:
+        return
+    if _is_strict(item.config) and not _marked_to_skip(item):
+        pytest.fail(reason, pytrace=False)
+    # As a marker, so that the report points at the test and not at this file.
+    item.add_marker(pytest.mark.skip(reason=reason))
