@@ -85,7 +85,8 @@ extern "C" size_t capsd_release_numbers(const char* version, uint64_t* numbers, 
     const std::optional<PackageVersion> parsed = PackageVersion::Parse(Text(version));
     if (!parsed) return 0;
     const std::vector<uint64_t>& release = parsed->release();
-    if (numbers != nullptr) std::copy_n(release.begin(), std::min(capacity, release.size()), numbers);
+    if (numbers != nullptr)
+      std::copy_n(release.begin(), std::min(capacity, release.size()), numbers);
     return release.size();
   });
 }

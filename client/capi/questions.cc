@@ -45,7 +45,7 @@ struct OwnedAnswer : capsd_answer {
 const capsd_view* ViewOrNew(const capsd_view* view, Owned<capsd_view>& opened,
                             capsd_error** error) {
   if (view != nullptr) return view;
-  opened.reset(capsd_open(nullptr, error));
+  opened.reset(capsd_open(nullptr, nullptr, error));
   return opened.get();
 }
 

@@ -60,26 +60,41 @@ Result<InquiryOptions> ParseOptions(const char* const* list) {
   return options;
 }
 
-capsd_view* OpenView(InquiryOptions options, const Inquiry* previous, capsd_error** error) {
-  auto inquiry = Inquiry::Open(std::move(options), Environment::Current(), previous);
+Environment ToEnvironment(const char* const* list) {
+  if (list == nullptr) return Environment::Current();
+  Environment environment;
+  for (; *list != nullptr; ++list) {
+    const std::string_view variable = *list;
+    const size_t equals = variable.find('=');
+    if (equals != variable.npos)
+      environment.Set(variable.substr(0, equals), variable.substr(equals + 1));
+  }
+  return environment;
+}
+
+capsd_view* OpenView(InquiryOptions options, const char* const* environment,
+                     const Inquiry* previous, capsd_error** error) {
+  auto inquiry = Inquiry::Open(std::move(options), ToEnvironment(environment), previous);
   if (!inquiry) return Fail(error, CAPSD_ERROR_SOURCE, inquiry.error().message);
   return New<capsd_view>(std::move(*inquiry));
 }
 
 }  // namespace
 
-extern "C" capsd_view* capsd_open(const char* const* options, capsd_error** error) {
+extern "C" capsd_view* capsd_open(const char* const* options, const char* const* environment,
+                                  capsd_error** error) {
   return Guarded(error, [&]() -> capsd_view* {
     Result<InquiryOptions> parsed = ParseOptions(options);
     if (!parsed) return Fail(error, CAPSD_ERROR_ARGUMENT, parsed.error().message);
-    return OpenView(std::move(*parsed), nullptr, error);
+    return OpenView(std::move(*parsed), environment, nullptr, error);
   });
 }
 
-extern "C" capsd_view* capsd_reopen(const capsd_view* view, capsd_error** error) {
+extern "C" capsd_view* capsd_reopen(const capsd_view* view, const char* const* environment,
+                                    capsd_error** error) {
   return Guarded(error, [&]() -> capsd_view* {
     if (view == nullptr) return FailOnNull(error, "view");
-    return OpenView(view->inquiry->options(), view->inquiry.get(), error);
+    return OpenView(view->inquiry->options(), environment, view->inquiry.get(), error);
   });
 }
 

@@ -4,6 +4,7 @@
  * that may wait for a probe release the interpreter's lock.
  */
 #include <Python.h>
+#include <unistd.h>
 
 #include "capsd/capsd.h"
 
@@ -52,6 +53,26 @@ static PyObject* Version(PyObject* Py_UNUSED(module), PyObject* Py_UNUSED(argume
   return Text(capsd_version());
 }
 
+/* A view with `options`, or else with those of `old`. */
+static PyObject* NewView(char** options, const capsd_view* old) {
+  /* Once the lock is released another thread may set a variable, which frees the list. The C
+   * library never frees the strings. */
+  size_t count = 0;
+  while (environ && environ[count]) ++count;
+  const char** variables = PyMem_New(const char*, count + 1);
+  if (!variables) return PyErr_NoMemory();
+  for (size_t i = 0; i < count; ++i) variables[i] = environ[i];
+  variables[count] = NULL;
+
+  capsd_error* error;
+  PyThreadState* thread = PyEval_SaveThread();
+  capsd_view* view = options ? capsd_open((const char* const*)options, variables, &error)
+                             : capsd_reopen(old, variables, &error);
+  PyEval_RestoreThread(thread);
+  PyMem_Free(variables);
+  return Capsule(view, kView, error);
+}
+
 static PyObject* Open(PyObject* Py_UNUSED(module), PyObject* arguments) {
   const Py_ssize_t count = PyTuple_Size(arguments);
   char** options = PyMem_New(char*, count + 1);
@@ -63,22 +84,14 @@ static PyObject* Open(PyObject* Py_UNUSED(module), PyObject* arguments) {
       return NULL;
     }
   }
-  capsd_error* error;
-  PyThreadState* thread = PyEval_SaveThread();
-  capsd_view* view = capsd_open((const char* const*)options, &error);
-  PyEval_RestoreThread(thread);
+  PyObject* view = NewView(options, NULL);
   PyMem_Free(options);
-  return Capsule(view, kView, error);
+  return view;
 }
 
 static PyObject* Reopen(PyObject* Py_UNUSED(module), PyObject* capsule) {
   capsd_view* old;
-  if (!ToView(capsule, &old)) return NULL;
-  capsd_error* error;
-  PyThreadState* thread = PyEval_SaveThread();
-  capsd_view* view = capsd_reopen(old, &error);
-  PyEval_RestoreThread(thread);
-  return Capsule(view, kView, error);
+  return ToView(capsule, &old) ? NewView(NULL, old) : NULL;
 }
 
 static PyObject* Compile(PyObject* Py_UNUSED(module), PyObject* arguments) {
@@ -169,8 +182,8 @@ static PyObject* ReleaseNumbers(PyObject* Py_UNUSED(module), PyObject* arguments
   const size_t count = capsd_release_numbers(version, NULL, 0);
   uint64_t* numbers = PyMem_New(uint64_t, count + 1);
   if (!numbers) return PyErr_NoMemory();
-  PyObject* list = capsd_release_numbers(version, numbers, count) == count ? PyList_New(0)
-                                                                           : PyErr_NoMemory();
+  PyObject* list =
+      capsd_release_numbers(version, numbers, count) == count ? PyList_New(0) : PyErr_NoMemory();
   for (size_t i = 0; list && i < count; ++i) {
     list = Append(list, PyLong_FromUnsignedLongLong(numbers[i]));
   }

@@ -9,7 +9,7 @@
  * Errors     A function that fails returns NULL, false or -1, and sets *error unless `error` is
  *            NULL. One that succeeds sets *error to NULL.
  * Threads    Any object may be used from many threads at once, and in the child of a fork. As with
- *            getenv, do not change the environment while another thread opens a view.
+ *            getenv, do not change the environment while another thread reads it to open a view.
  * Stability  Functions, options and constants are only ever added. Structs that the library returns
  *            grow at the end, so do not depend on their size.
  */
@@ -125,12 +125,15 @@ CAPSD_API void capsd_free(const void* object);
  *   python=PATH          the interpreter that answers package(...) and symbol(...)
  *   gates=PATH           a gates file; may be repeated
  *   hip_dir=DIR          where a one-shot probe looks first for HIP; may be repeated
- */
-CAPSD_API capsd_view* capsd_open(const char* const* options, capsd_error** error);
+ *
+ * `environment` is NULL for this process's variables, or a list like `environ` to use instead. */
+CAPSD_API capsd_view* capsd_open(const char* const* options, const char* const* environment,
+                                 capsd_error** error);
 
-/* A new view with the same options, and the variables and snapshot of now. It reuses the old
- * view's one-shot probe if that still holds. */
-CAPSD_API capsd_view* capsd_reopen(const capsd_view* view, capsd_error** error);
+/* As capsd_open, with `view`'s options. It reuses that view's one-shot probe if that still holds.
+ */
+CAPSD_API capsd_view* capsd_reopen(const capsd_view* view, const char* const* environment,
+                                   capsd_error** error);
 
 /* The verdict and the reason. A NULL `view` stands for one opened just for this call. */
 CAPSD_API capsd_answer* capsd_check(const capsd_view* view, const char* requirement,
@@ -155,7 +158,8 @@ CAPSD_API capsd_verdict capsd_test(const capsd_view* view, const capsd_requireme
 CAPSD_API capsd_answer* capsd_explain(const capsd_view* view, const capsd_requirement* requirement,
                                       capsd_scope scope, uint32_t number, capsd_error** error);
 
-/* Tells a view a job fact, in place of whatever it knew or would look up. The strings are copied. */
+/* Tells a view a job fact, in place of whatever it knew or would look up. The strings are copied.
+ */
 CAPSD_API bool capsd_supply(capsd_view* view, const capsd_fact* fact, capsd_error** error);
 
 /* Looks up a distribution in the view's `python`. With no such option it is unknown. */

@@ -149,11 +149,11 @@ class View {
  public:
   // Takes capsd_open's options: View::Open({"assume=sm_90", "python=python3"}).
   static View Open(const std::vector<std::string>& options = {}) {
-    return View(detail::Call(capsd_open, detail::Texts(options).data()));
+    return View(detail::Call(capsd_open, detail::Texts(options).data(), nullptr));
   }
 
   // A view with the same options, and the variables and snapshot of now.
-  View Reopen() const { return View(detail::Call(capsd_reopen, get())); }
+  View Reopen() const { return View(detail::Call(capsd_reopen, get(), nullptr)); }
 
   Requirement Compile(const std::string& requirement) const {
     return {view_, detail::Call(capsd_compile, get(), detail::Text(requirement))};

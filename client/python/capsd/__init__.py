@@ -99,7 +99,8 @@ def select(
     runtime: "str | None" = None,
 ) -> "_Choice | _Default":
     """The first key whose requirement is yes; else `default`, or with none RequirementNotMet."""
-    return _current(runtime).select(choices, default, device=device, at_least=at_least)
+    chosen = _current(runtime).select(choices, default, device=device, at_least=at_least)
+    return chosen
 
 
 def devices(*, runtime: "str | None" = None) -> "DeviceList":

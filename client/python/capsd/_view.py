@@ -1,4 +1,4 @@
-"""Views, compiled requirements and answers. Every check loads this, so it imports next to nothing."""
+"""Views, compiled requirements and answers. Every check loads this, so it imports little."""
 
 import os
 import sys
@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
     Verdict = Literal["yes", "no", "unknown"]
     _Path = Union[str, os.PathLike[str]]
+    _Options = list[tuple[bytes, Union[_Path, None]]]
     _Choice = TypeVar("_Choice")
     _Default = TypeVar("_Default")
 
@@ -149,7 +150,7 @@ class View:
         python: "_Path | None" = None,
     ) -> None:
         switch = {True: "on", False: "off", None: None}
-        options: list[tuple[bytes, _Path | None]] = [
+        options: _Options = [
             (b"runtime=", runtime),
             (b"node=", switch[bool(node)]),
             (b"snapshot=", snapshot),
