@@ -1,0 +1,55 @@
+// The part of the CUDA driver API that capsd calls. The tests check it against NVIDIA's cuda.h.
+#pragma once
+
+#include <cstddef>
+
+namespace capsd::cuda {
+
+enum Code : int {
+  kSuccess = 0,
+  kStubLibrary = 34,
+  kDevicesUnavailable = 46,
+  kNoDevice = 100,
+  kInvalidDevice = 101,
+  kOperatingSystem = 304,
+  kNotPermitted = 800,
+  kSystemNotReady = 802,
+  kDriverMismatch = 803,
+  kCompatNotSupported = 804,
+  kMpsConnectionFailed = 805,
+};
+
+enum Attribute : int {
+  kSharedMemoryPerBlock = 8,
+  kWarpSize = 10,
+  kMultiprocessorCount = 16,
+  kIntegrated = 18,
+  kComputeMode = 20,
+  kL2CacheSize = 38,
+  kCapabilityMajor = 75,
+  kCapabilityMinor = 76,
+  kSharedMemoryPerBlockOptIn = 97,
+  kClusterLaunch = 120,
+  kTensorMapAccess = 127,
+};
+
+inline constexpr int kComputeModeProhibited = 2;
+
+struct Uuid {
+  unsigned char bytes[16];
+};
+
+// Null where the library lacks the symbol.
+struct Api {
+  Code (*init)(unsigned flags);
+  Code (*driver_get_version)(int* version);
+  Code (*device_get_count)(int* count);
+  Code (*device_get)(int* device, int ordinal);
+  Code (*device_get_name)(char* name, int size, int device);
+  Code (*device_get_uuid)(Uuid* uuid, int device);
+  Code (*device_get_pci_bus_id)(char* address, int size, int device);
+  Code (*device_total_mem)(size_t* bytes, int device);
+  Code (*device_get_attribute)(int* value, Attribute attribute, int device);
+};
+
+}  // namespace capsd::cuda

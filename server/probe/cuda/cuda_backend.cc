@@ -1,0 +1,121 @@
+#include "server/probe/cuda/cuda_backend.h"
+
+#include <algorithm>
+#include <future>
+
+#include "server/probe/cuda/cuda_api.h"
+#include "server/probe/cuda/devices.h"
+#include "server/probe/cuda/diagnosis.h"
+#include "server/probe/kernel/vendor_probe.h"
+
+namespace capsd {
+namespace {
+
+// Whether a card may have MIG instances beyond those that could be listed.
+bool HidesInstances(const NvidiaCard& card) {
+  if (card.nvml != nullptr && card.nvml->mig.enabled) return !card.nvml->mig.complete;
+  return !card.cuda.empty() && card.cuda[0]->partition == true;
+}
+
+// A library that does not match the kernel module says nothing of what the node supports.
+bool Mismatched(const NvidiaSources& sources) {
+  const DriverLibraryState& cuda = sources.cuda.library;
+  return cuda.RefusedWith(cuda::kDriverMismatch) || cuda.RefusedWith(cuda::kCompatNotSupported) ||
+         (!cuda.works() && sources.nvml.library.RefusedWith(nvml::kDriverMismatch));
+}
+
+class CudaProbe final : public VendorProbe {
+ public:
+  explicit CudaProbe(const Root& root) : root_(root), sources_{.kernel = ReadNvidiaKernel(root)} {}
+
+  VendorReport ListFromKernel() override {
+    const NvidiaKernel& kernel = sources_.kernel;
+    VendorReport report = {
+        .backend = {.driver_version = kernel.driver_version, .kernel_listed = kernel.complete}};
+    for (const PciGpu& card : kernel.cards) report.devices.push_back(DeviceOf(card));
+    return report;
+  }
+
+  VendorReport AskRuntime() override {
+    // The two libraries are separate clients of the driver, so NVML's time hides behind cuInit's.
+    auto nvml_listing =
+        std::async(std::launch::async | std::launch::deferred, [this] { return nvml_.List(); });
+    sources_.cuda = AskCuda(/*look_further=*/true);
+    sources_.nvml = nvml_listing.get();
+
+    NvidiaCards joined = JoinCards(sources_);
+    std::vector<NvidiaCard>& cards = joined.cards;
+    if (!nvml_.MigUnchanged(sources_.nvml) ||
+        std::any_of(cards.begin(), cards.end(), DisagreeOnMig)) {
+      return MigChanged();
+    }
+    for (NvidiaCard& card : cards) {
+      if (!card.minor()) card.procfs = ReadProcfsCard(root_, card.address());
+    }
+
+    VendorReport report = {.backend = DiagnoseBackend(root_, sources_, joined),
+                           .devices = NvidiaDevices(root_, sources_, joined)};
+    Backend& backend = report.backend;
+    backend.driver_version = sources_.kernel.driver_version.empty()
+                                 ? sources_.nvml.driver_version
+                                 : sources_.kernel.driver_version;
+    backend.runtime_version = CudaVersion();
+    backend.runtime_found = CudaFound(sources_.cuda.library);
+    backend.kernel_listed = sources_.kernel.complete && !joined.other_bus;
+    if (std::any_of(cards.begin(), cards.end(), HidesInstances)) {
+      backend.state = BackendState::kFailed;
+      backend.kernel_listed = false;
+      if (backend.detail.empty())
+        backend.detail = "NVML fails on MIG instances; see 'nvidia-smi -L'";
+    }
+    return report;
+  }
+
+  VendorReport ListAsSeen() override {
+    CudaListing listing = AskCuda(/*look_further=*/false);
+    const DriverLibraryState& cuda = listing.library;
+    Backend backend = {.state = BackendState::kOk,
+                       .driver_version = sources_.kernel.driver_version,
+                       .runtime_version = listing.version,
+                       .runtime_found = CudaFound(cuda)};
+    // A mask that names a GPU twice is an invalid device, and leaves the process with none.
+    if (cuda.RefusedWith(cuda::kNoDevice) || cuda.RefusedWith(cuda::kInvalidDevice)) {
+      backend.state = BackendState::kAbsent;
+      backend.detail = "CUDA lists no GPU for this process";
+    } else if (!cuda.works()) {
+      const bool missing = cuda.outcome == DriverLibraryState::kMissing;
+      backend.state = missing ? BackendState::kAbsent : BackendState::kFailed;
+      backend.detail = ExplainCuda(root_, sources_.kernel, cuda);
+    }
+    return {.backend = std::move(backend), .devices = std::move(listing.devices)};
+  }
+
+ private:
+  // Neither layout is served, since what was read may be part of each.
+  VendorReport MigChanged() {
+    VendorReport report = ListFromKernel();
+    report.backend.state = BackendState::kFailed;
+    report.backend.detail = "the MIG layout changed during the probe; probe again";
+    report.backend.runtime_found = CudaFound(sources_.cuda.library);
+    return report;
+  }
+
+  std::string CudaVersion() const {
+    if (Mismatched(sources_)) return "";
+    if (!sources_.cuda.version.empty()) return sources_.cuda.version;
+    return sources_.nvml.library.works() ? nvml_.CudaVersion() : "";
+  }
+
+  const Root& root_;
+  NvidiaSources sources_;
+  Nvml nvml_;
+};
+
+}  // namespace
+
+void ProbeCuda(const BackendOptions& options, const Report& report) {
+  CudaProbe probe(options.root);
+  RunVendorProbe(Vendor::kNvidia, probe, options, report);
+}
+
+}  // namespace capsd

@@ -1,0 +1,234 @@
+#include "server/probe/cuda/diagnosis.h"
+
+#include <algorithm>
+#include <cerrno>
+
+#include "common/base/text.h"
+#include "common/model/version.h"
+#include "server/probe/cuda/cuda_api.h"
+
+namespace capsd {
+namespace {
+
+using State = DriverLibraryState;
+
+constexpr std::string_view kSeeKernelLog = "look for NVRM and Xid messages in the kernel log";
+constexpr std::string_view kNoModule =
+    "the nvidia kernel module is not loaded; install NVIDIA's driver, or run 'modprobe nvidia'";
+
+bool Denied(const Root& root, std::string_view node) {
+  const Status access = root.CheckAccess(node);
+  return !access && (access.error().system_error == EACCES || access.error().system_error == EPERM);
+}
+
+std::string ExplainDenial(std::string_view node) {
+  return Cat("this process may not open ", node, "; check its mode, group and device cgroup");
+}
+
+// The real file of a driver's library is named for its release: libcuda.so.580.65.06.
+std::string ExplainMismatch(const NvidiaKernel& kernel, const State& library) {
+  const auto real = Root().Resolve(library.path);
+  const size_t suffix = real ? real->rfind(".so.") : std::string::npos;
+  const std::string release = suffix == std::string::npos ? "" : real->substr(suffix + 4);
+  const auto version = Version::Parse(release);
+  return Cat("the kernel module is ",
+             kernel.driver_version.empty() ? "of one release" : kernel.driver_version, " but ",
+             library.path, " is ", version && version->size > 1 ? release : "of another release",
+             "; reload the module or reboot");
+}
+
+bool ShadowsWslDriver(const Root& root, const NvidiaKernel& kernel, const State& cuda) {
+  return kernel.wsl && cuda.outcome == State::kRefused &&
+         !cuda.path.starts_with(kWslLibraryDirectory) &&
+         root.Exists(Cat(kWslLibraryDirectory, "/libcuda.so.1"));
+}
+
+std::string ExplainNvml(const NvidiaKernel& kernel, const State& nvml) {
+  if (nvml.outcome == State::kMissing) return "the loader finds no libnvidia-ml.so.1";
+  if (nvml.outcome == State::kBroken) return nvml.problem;
+  if (nvml.code == nvml::kDriverMismatch) return ExplainMismatch(kernel, nvml);
+  if (nvml.code == nvml::kNoPermission) return "NVML may not open the driver's device files";
+  if (nvml.code != nvml::kDriverNotLoaded) return Cat("NVML gives error ", nvml.code);
+  return kernel.driver_loaded ? Cat(nvml.path, " finds no driver, so it may be the toolkit's stub")
+                              : std::string(kNoModule);
+}
+
+std::string ExplainHolder(const PciGpu& card) {
+  if (card.driver == "vfio-pci" || card.driver == "pci-stub") {
+    return Cat("it is bound to ", card.driver,
+               ", for a virtual machine; bind it to nvidia to use it on this host");
+  }
+  return Cat("it is bound to ", card.driver,
+             ", which has no CUDA; install NVIDIA's driver and keep ", card.driver,
+             " from loading");
+}
+
+// What the kernel and NVML know to be wrong with this card in particular. Empty if nothing.
+std::string ExplainCard(const Root& root, const NvidiaKernel& kernel, const NvidiaCard& card) {
+  if (card.foreign()) return ExplainHolder(*card.pci);
+  if (card.pci != nullptr && card.pci->driver.empty() && card.nvml == nullptr) {
+    if (!kernel.driver_loaded) return std::string(kNoModule);
+    return Cat("no driver is bound to it, so this release may not support it; ", kSeeKernelLog);
+  }
+  if (card.procfs.excluded) return "the module's NVreg_ExcludedGpus option excludes it";
+  if (card.nvml != nullptr && card.nvml->error != nvml::kSuccess) {
+    return ExplainNvmlGpu(card.nvml->error);
+  }
+  const auto minor = card.minor();
+  if (!minor || card.nvml != nullptr) return "";
+  const std::string node = Cat("/dev/nvidia", *minor);
+  if (Denied(root, node)) return ExplainDenial(node);
+  if (root.Exists(node)) return "";
+  return Cat(node, " does not exist; give the GPU to this container, or run 'nvidia-modprobe -c ",
+             *minor, '\'');
+}
+
+bool AnyMig(const NvidiaSources& sources) {
+  return std::any_of(sources.cuda.devices.begin(), sources.cuda.devices.end(),
+                     [](const Device& device) { return device.partition == true; });
+}
+
+Backend WithNoCard(const Root& root, const NvidiaSources& sources) {
+  const NvidiaKernel& kernel = sources.kernel;
+  const State& cuda = sources.cuda.library;
+  const bool driver_present = kernel.driver_loaded || !ListNodeMinors(root).empty();
+  const bool denied = Denied(root, kNvidiaControlNode);
+  const bool none_listed =
+      cuda.RefusedWith(cuda::kNoDevice) && !denied && !ShadowsWslDriver(root, kernel, cuda);
+  // Under WSL a stub may hide the library that Windows provides.
+  const bool nothing_to_ask = kernel.wsl ? cuda.outcome == State::kMissing : !CudaFound(cuda);
+  if (!kernel.complete && !none_listed && (driver_present || !nothing_to_ask)) {
+    return {.state = denied ? BackendState::kDenied : BackendState::kFailed,
+            .detail = ExplainCuda(root, kernel, cuda)};
+  }
+  std::string detail = Cat("no NVIDIA GPU in ", kPciDevicesDirectory);
+  if (kernel.wsl) {
+    detail = "WSL shows a GPU only through its runtime";
+  } else if (!kernel.complete) {
+    detail += ", which may not show every card here";
+  }
+  if (none_listed) detail += ", and CUDA lists none";
+  if (cuda.outcome == State::kMissing) detail += ", and the loader finds no libcuda.so.1";
+  return {.state = BackendState::kAbsent, .detail = std::move(detail)};
+}
+
+}  // namespace
+
+bool CudaFound(const State& cuda) {
+  return cuda.outcome != State::kMissing && !cuda.RefusedWith(cuda::kStubLibrary);
+}
+
+std::string ExplainCuda(const Root& root, const NvidiaKernel& kernel, const State& cuda) {
+  if (cuda.outcome == State::kMissing) {
+    return "the loader finds no libcuda.so.1; install the driver's libraries, or in a container "
+           "ask for its compute capability";
+  }
+  if (cuda.outcome == State::kBroken) return cuda.problem + "; reinstall the driver's libraries";
+  if (ShadowsWslDriver(root, kernel, cuda)) {
+    return Cat(cuda.path, " hides the libcuda.so.1 in ", kWslLibraryDirectory,
+               "; under WSL, remove the Linux driver's packages");
+  }
+  const auto with_code = [&](const auto&... words) {
+    return Cat(words..., " (CUDA error ", cuda.code, ')');
+  };
+  switch (cuda.code) {
+    case cuda::kStubLibrary:
+      return with_code(cuda.path,
+                       " is the toolkit's stub; take its directory off the library path");
+    case cuda::kDriverMismatch:
+      return with_code(ExplainMismatch(kernel, cuda));
+    case cuda::kSystemNotReady:
+      return with_code("the NVLink fabric is not ready; start nvidia-fabricmanager or wait for it");
+    case cuda::kCompatNotSupported:
+      return with_code(cuda.path, " is newer than the kernel module, which these GPUs do not ",
+                       "allow; reboot after an upgrade, or remove the cuda-compat package");
+    case cuda::kMpsConnectionFailed:
+      return with_code("the MPS server does not answer; restart nvidia-cuda-mps-control");
+    case cuda::kDevicesUnavailable:
+      return with_code("every GPU is busy or unavailable; check their compute modes");
+    default:
+      break;
+  }
+  for (const std::string_view node : {kNvidiaControlNode, std::string_view("/dev/nvidia-uvm")}) {
+    if (Denied(root, node)) return with_code(ExplainDenial(node));
+  }
+  if (!kernel.wsl && !kernel.driver_loaded && !root.Exists(kNvidiaControlNode)) {
+    return with_code(kNoModule);
+  }
+  if (!kernel.wsl && !root.Exists("/dev/nvidia-uvm")) {
+    return with_code("/dev/nvidia-uvm does not exist; give the GPUs to this container, or run ",
+                     "'nvidia-modprobe -u -c 0'");
+  }
+  if (cuda.code == cuda::kOperatingSystem || cuda.code == cuda::kNotPermitted) {
+    return with_code("the system refused one of CUDA's calls; check this process's sandbox");
+  }
+  return with_code(cuda.code == cuda::kNoDevice ? "CUDA lists no GPU; " : "CUDA does not start; ",
+                   kSeeKernelLog);
+}
+
+std::string ExplainNvmlGpu(nvml::Code error) {
+  if (error == nvml::kGpuIsLost) return "it has fallen off the bus; reset it or reboot";
+  if (error == nvml::kResetRequired) return "it needs a reset; run 'nvidia-smi --gpu-reset'";
+  if (error == nvml::kOperatingSystem) return "the system blocks access to it; check the cgroup";
+  return Cat("NVML gives error ", static_cast<int>(error), " for it; ", kSeeKernelLog);
+}
+
+void DiagnoseUnlisted(const Root& root, const NvidiaSources& sources, const NvidiaCards& joined,
+                      const NvidiaCard& card, Device& device) {
+  const State& cuda = sources.cuda.library;
+  if (card.foreign() || cuda.outcome == State::kRefused || cuda.works()) device.usable = false;
+  if (!card.foreign() && !CudaFound(cuda)) device.usable.reset();
+
+  device.detail = ExplainCard(root, sources.kernel, card);
+  if (!device.detail.empty()) return;
+  if (!cuda.works()) {
+    device.detail = ExplainCuda(root, sources.kernel, cuda);
+  } else if (joined.stray_nvml != nullptr && card.nvml == nullptr) {
+    device.detail = Cat("CUDA does not list it, and NVML fails on a card that may be this one: ",
+                        ExplainNvmlGpu(joined.stray_nvml->error));
+  } else if (joined.stray_cuda != nullptr) {
+    device.usable.reset();
+    device.detail = Cat("it may be one that CUDA lists without saying which; ", kSeeKernelLog);
+  } else if (AnyMig(sources)) {
+    device.usable.reset();
+    device.detail =
+        "with MIG on, CUDA lists only some devices until CUDA_VISIBLE_DEVICES names one";
+  } else {
+    device.detail =
+        Cat("CUDA does not list it; give it to this container or job, or else ", kSeeKernelLog);
+  }
+}
+
+Backend DiagnoseBackend(const Root& root, const NvidiaSources& sources, const NvidiaCards& joined) {
+  if (joined.cards.empty()) return WithNoCard(root, sources);
+  const State& cuda = sources.cuda.library;
+  const State& nvml = sources.nvml.library;
+  if (cuda.works()) {
+    if (nvml.works()) return {.state = BackendState::kOk};
+    return {.state = BackendState::kOk,
+            .detail = Cat("NVLink peers and MIG instances are not known: ",
+                          ExplainNvml(sources.kernel, nvml))};
+  }
+
+  // Trying again changes nothing for a card that its operator has put out of CUDA's reach.
+  const auto set_aside = [](const NvidiaCard& card) {
+    return card.foreign() || (card.nvml != nullptr && card.nvml->mig.enabled == true &&
+                              card.nvml->mig.instances.empty());
+  };
+  if (std::all_of(joined.cards.begin(), joined.cards.end(), set_aside)) {
+    return {.state = BackendState::kOk, .detail = "no card is set up for CUDA; each says why"};
+  }
+  const bool missing = cuda.outcome == State::kMissing;
+  if (missing && (nvml.works() || nvml.outcome == State::kMissing)) {
+    return {.state = BackendState::kOk, .detail = ExplainCuda(root, sources.kernel, cuda)};
+  }
+  const bool denied = nvml.RefusedWith(nvml::kNoPermission) || Denied(root, kNvidiaControlNode);
+  // After an upgrade CUDA's error depends on the GPU, and NVML's does not.
+  const bool nvml_says = missing || (CudaFound(cuda) && nvml.RefusedWith(nvml::kDriverMismatch) &&
+                                     !cuda.RefusedWith(cuda::kDriverMismatch));
+  return {.state = denied ? BackendState::kDenied : BackendState::kFailed,
+          .detail = nvml_says ? ExplainNvml(sources.kernel, nvml)
+                              : ExplainCuda(root, sources.kernel, cuda)};
+}
+
+}  // namespace capsd

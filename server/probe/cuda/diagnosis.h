@@ -1,0 +1,28 @@
+// Why the driver, or one card, does not work, and what to do about it.
+#pragma once
+
+#include <string>
+
+#include "common/model/snapshot.h"
+#include "server/probe/cuda/cards.h"
+
+namespace capsd {
+
+// Whether there was a libcuda to ask. The toolkit's stub is none.
+bool CudaFound(const DriverLibraryState& cuda);
+
+// For a libcuda that does not work.
+std::string ExplainCuda(const Root& root, const NvidiaKernel& kernel,
+                        const DriverLibraryState& cuda);
+
+// Sets `usable` and `detail` for a card of which CUDA listed nothing.
+void DiagnoseUnlisted(const Root& root, const NvidiaSources& sources, const NvidiaCards& joined,
+                      const NvidiaCard& card, Device& device);
+
+// For a card that NVML could not reach.
+std::string ExplainNvmlGpu(nvml::Code error);
+
+// The state and its detail.
+Backend DiagnoseBackend(const Root& root, const NvidiaSources& sources, const NvidiaCards& joined);
+
+}  // namespace capsd

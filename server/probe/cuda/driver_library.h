@@ -1,0 +1,48 @@
+// What libcuda and NVML have in common: where they are, how asking one can end, and their numbers.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "common/model/architecture.h"
+#include "server/probe/kernel/shared_library.h"
+
+namespace capsd {
+
+inline constexpr std::string_view kWslLibraryDirectory = "/usr/lib/wsl/lib";
+
+struct DriverLibraryState {
+  enum Outcome : uint8_t {
+    kMissing,  // There is no such library.
+    kBroken,   // It does not load, lacks a basic call, or answers nonsense: see `problem`.
+    kRefused,  // It would not start: see `code`.
+    kWorks,
+  };
+  Outcome outcome = kMissing;
+  int code = 0;
+  std::string problem;
+  std::string path;
+
+  bool works() const { return outcome == kWorks; }
+  bool RefusedWith(int wanted) const { return outcome == kRefused && code == wanted; }
+  void Break(std::string_view how);
+  void Refuse(int error);
+};
+
+// Through the loader; with `look_further`, then where WSL and container hosts mount the driver.
+// Sets `state` to kWorks if it returns a library.
+std::optional<SharedLibrary> OpenDriverLibrary(std::string_view soname, bool look_further,
+                                               DriverLibraryState& state);
+
+// "13.0" for 13000. Empty for a number that is no version.
+std::string FormatCudaVersion(int packed);
+
+// Nothing for a pair that is no compute capability.
+std::optional<Architecture> ArchitectureOfCapability(int major, int minor);
+
+// "3g.40gb" of "NVIDIA H100 80GB HBM3 MIG 3g.40gb". Empty for the name of a whole GPU.
+std::string MigProfileOf(std::string_view name);
+
+}  // namespace capsd
