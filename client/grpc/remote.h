@@ -31,6 +31,8 @@ struct RemoteOptions {
   TlsFiles tls;
   std::chrono::milliseconds timeout{10'000};           // For each call, and a watch's first reply.
   std::chrono::milliseconds refresh_timeout{120'000};  // A refresh waits for a probe.
+  // Stops the whole process's gRPC from logging to stderr, unless GRPC_VERBOSITY is set.
+  bool silence_grpc = true;
 };
 
 struct RemoteQuestion {

@@ -108,7 +108,8 @@ Result<View> ReadView(const v1::CheckRequest& request, const ServedState& state)
   if (!job.runtime().empty()) {
     context.runtime = VendorOfRuntime(job.runtime());
     if (!context.runtime) {
-      return Invalid(Cat("unknown runtime ", Quoted(job.runtime()), "; use cuda, hip or level_zero"));
+      return Invalid(
+          Cat("unknown runtime ", Quoted(job.runtime()), "; use cuda, hip or level_zero"));
     }
   }
   for (const auto& [name, value] : job.environment()) {

@@ -16,7 +16,7 @@ inline constexpr size_t kMaxCallerGates = 1024;
 // For each listener. One user gets half of each, and one process a quarter.
 inline constexpr size_t kMaxConnections = 4096;
 inline constexpr size_t kMaxCalls = 8192;
-inline constexpr size_t kMaxHeldBytes = 128 << 20;  // Waiting checks and unread answers.
+inline constexpr size_t kMaxHeldBytes = 128 << 20;   // Waiting checks and unread answers.
 inline constexpr size_t kMaxReflectionStreams = 32;  // Each has a thread.
 
 inline constexpr int kMaxStreamsPerConnection = 128;

@@ -37,7 +37,8 @@ Result<Addresses> Resolve(const std::string& address) {
   const addrinfo hints{.ai_flags = AI_NUMERICSERV, .ai_socktype = SOCK_STREAM};
   addrinfo* found = nullptr;
   const int error = getaddrinfo(host.c_str(), port.c_str(), &hints, &found);
-  if (error != 0) return Error{Cat("cannot listen on ", Quoted(address), ": ", gai_strerror(error))};
+  if (error != 0)
+    return Error{Cat("cannot listen on ", Quoted(address), ": ", gai_strerror(error))};
   return Addresses(found, freeaddrinfo);
 }
 
