@@ -25,6 +25,7 @@ constexpr AmdGeneric kAmdGenerics[] = {
     {"gfx10-1-generic", 10, "10 11 12 13"},
     {"gfx10-3-generic", 10, "30 31 32 33 34 35 36"},
     {"gfx11-generic", 11, "00 01 02 03 50 51 52 53"},
+    {"gfx11-7-generic", 11, "70 71"},
     {"gfx12-generic", 12, "00 01"},
     {"gfx12-5-generic", 12, "50 51"},
 };

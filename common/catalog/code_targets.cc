@@ -15,13 +15,11 @@ constexpr std::string_view kSeparators = " \t\r\n,;[]()'\"";
 
 // The names that TORCH_CUDA_ARCH_LIST takes, as torch.utils.cpp_extension expands them.
 constexpr std::pair<std::string_view, std::string_view> kNamedLists[] = {
-    {"kepler", "3.5+ptx"},       {"kepler+tesla", "3.7"},
-    {"maxwell", "5.0 5.2+ptx"},  {"maxwell+tegra", "5.3"},
-    {"pascal", "6.0 6.1+ptx"},   {"volta", "7.0+ptx"},
-    {"volta+tegra", "7.2"},      {"turing", "7.5+ptx"},
-    {"ampere", "8.0 8.6+ptx"},   {"ampere+tegra", "8.7"},
-    {"ada", "8.9+ptx"},          {"hopper", "9.0+ptx"},
-    {"blackwell+tegra", "11.0"}, {"blackwell", "10.0 10.3 12.0 12.1+ptx"},
+    {"kepler", "3.5+ptx"},    {"kepler+tesla", "3.7"},     {"maxwell", "5.0 5.2+ptx"},
+    {"maxwell+tegra", "5.3"}, {"pascal", "6.0 6.1+ptx"},   {"volta", "7.0+ptx"},
+    {"volta+tegra", "7.2"},   {"turing", "7.5+ptx"},       {"ampere", "8.0 8.6+ptx"},
+    {"ampere+tegra", "8.7"},  {"ada", "8.9+ptx"},          {"hopper", "9.0+ptx"},
+    {"rubin", "10.7+ptx"},    {"blackwell+tegra", "11.0"}, {"blackwell", "10.0 10.3 12.0 12.1+ptx"},
 };
 
 bool TakePrefix(std::string_view& text, std::string_view prefix) {
