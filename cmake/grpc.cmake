@@ -1,6 +1,7 @@
 # Finds gRPC and protobuf, and defines:
 #   capsd_grpc_runtime   for programs: static archives in a portable build, else shared libraries
 #   capsd_grpc_shared    always the shared libraries; Debian's archives cannot go into a .so
+#   capsd_grpc           for static libraries: whichever of the two suits the final link
 
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(GRPC IMPORTED_TARGET grpc++ grpc protobuf libcrypto)
@@ -45,3 +46,7 @@ if(CAPSD_GRPC_ARCHIVES)
 else()
   target_link_libraries(capsd_grpc_runtime INTERFACE grpc++_reflection PkgConfig::GRPC)
 endif()
+
+add_library(capsd_grpc INTERFACE)
+target_link_libraries(capsd_grpc INTERFACE
+  $<IF:$<STREQUAL:$<TARGET_PROPERTY:TYPE>,SHARED_LIBRARY>,capsd_grpc_shared,capsd_grpc_runtime>)

@@ -1,5 +1,4 @@
-# capsd_proto_library(TARGET PROTO): generated messages and stubs. The final link chooses static or
-# shared gRPC.
+# capsd_proto_library(TARGET PROTO): generated messages and stubs.
 function(capsd_proto_library target proto)
   string(REGEX REPLACE "\\.proto$" "" stem ${CMAKE_CURRENT_BINARY_DIR}/${proto})
   add_custom_command(
@@ -11,6 +10,7 @@ function(capsd_proto_library target proto)
   set_target_properties(${target} PROPERTIES CXX_VISIBILITY_PRESET default)
   target_include_directories(${target} SYSTEM PUBLIC
     $<BUILD_INTERFACE:${CMAKE_CURRENT_BINARY_DIR}> ${GRPC_INCLUDE_DIRS})
+  target_link_libraries(${target} INTERFACE capsd_grpc)
 endfunction()
 
 capsd_proto_library(capsd_proto capsd/v1/capsd.proto)
