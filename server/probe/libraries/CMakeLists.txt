@@ -1,0 +1,3 @@
+capsd_library(probe_libraries
+  SOURCES library_files.cc library_scan.cc search_places.cc version_text.cc
+  DEPS capsd_os)

@@ -13,20 +13,12 @@
 #include "common/os/file.h"
 #include "common/visibility/variables.h"
 #include "server/inventory/node_probe.h"
-#include "server/probe/kernel/backend.h"
-#include "server/probe/main/command_line.h"
-#ifdef HAS_cuda
 #include "server/probe/cuda/cuda_backend.h"
-#endif
-#ifdef HAS_hip
 #include "server/probe/hip/hip_backend.h"
-#endif
-#ifdef HAS_host
 #include "server/probe/host/host_backend.h"
-#endif
-#ifdef HAS_level_zero
+#include "server/probe/kernel/backend.h"
 #include "server/probe/level_zero/level_zero_backend.h"
-#endif
+#include "server/probe/main/command_line.h"
 
 namespace capsd {
 namespace {
@@ -40,20 +32,12 @@ struct BackendCommand {
 };
 
 constexpr BackendCommand kBackends[] = {
-    {"", nullptr},
-#ifdef HAS_cuda
     {"cuda", ProbeCuda},
-#endif
-#ifdef HAS_hip
     {"hip", ProbeHip},
-#endif
-#ifdef HAS_level_zero
     {"level_zero", ProbeLevelZero},
-#endif
-#ifdef HAS_host
     {"host", ProbeHost},
-#endif
 };
+static_assert(std::size(kBackends) == kProbeKinds.size());
 
 [[noreturn]] void Fail(int status, std::string_view message) {
   static_cast<void>(WriteAll(STDERR_FILENO, Cat("capsd-probe: ", message, '\n')));
@@ -120,11 +104,7 @@ void RunNode(const ProbeCommandLine& line, const Root& root, int fd) {
                                 .root = root,
                                 .hip_directories = line.hip_directories,
                                 .timeout = line.timeout.value_or(kDefaultProbeTimeout)};
-#ifdef HAS_catalog
   const Status written = WriteNodeSnapshot(options, fd);
-#else
-  const Status written = Error{Cat("no catalog for descriptor ", fd)};
-#endif
   if (!written) Fail(kNoResult, written.error().message);
 }
 

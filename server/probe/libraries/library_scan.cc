@@ -1,0 +1,143 @@
+#include "server/probe/libraries/library_scan.h"
+
+#include <algorithm>
+#include <chrono>
+#include <set>
+
+#include "common/base/text.h"
+#include "server/probe/libraries/library_files.h"
+#include "server/probe/libraries/version_text.h"
+
+namespace capsd {
+namespace {
+
+constexpr size_t kMostVersionFileBytes = 4 << 20;  // cuda.h has 1.1 MiB.
+
+struct Finding {
+  Version version;
+  std::string_view method;
+  std::string source;  // The header or version file, with links followed.
+};
+
+std::string_view DirectoryOf(std::string_view path) { return path.substr(0, path.rfind('/')); }
+
+Library Entry(const LibraryRow& row, std::string_view path, const Finding& found, bool preferred) {
+  return {.name = std::string(row.name),
+          .version = FormatVersion(found.version),
+          .path = ValidUtf8(path),
+          .method = std::string(found.version.size == 0 ? "" : found.method),
+          .precision = std::string(PrecisionOf(found.version)),
+          .preferred = preferred};
+}
+
+// With `own_only`, a file that is a link out of the install is another install's.
+Finding ReadVersionFiles(const Root& root, const LibraryRow& row, const std::string& prefix,
+                         bool own_only) {
+  for (const VersionFile& file : row.version_files) {
+    for (const std::string_view relative : Words(file.paths)) {
+      const auto real = root.Resolve(Cat(prefix, '/', relative));
+      if (!real || (own_only && !real->starts_with(prefix + "/include/"))) continue;
+      const auto text = root.Read(*real, kMostVersionFileBytes);
+      const Version version = text ? VersionInText(*text, file) : Version();
+      if (version.size == 0) continue;
+      return {version, relative.ends_with(".h") ? "header" : "version file", *real};
+    }
+  }
+  return {};
+}
+
+// A wheel's files are in site-packages/nvidia/NAME, or gathered with their records in one prefix.
+// An upgrade can leave an old record behind, so two that could both be this copy's are no use.
+Finding ReadWheelRecord(const Root& root, const LibraryRow& row, const std::string& prefix,
+                        const Version& named) {
+  if (row.wheel.empty()) return {};
+  const std::string_view parent = DirectoryOf(prefix);
+  const auto names =
+      root.List(parent.ends_with("/nvidia") ? Cat(parent, "/..") : prefix + "/dist-info");
+  if (!names) return {};
+  Finding found;
+  for (const std::string& name : *names) {
+    const Version version = VersionInDistInfo(name, row.wheel);
+    if (version.size == 0 || !Consistent(version, named)) continue;
+    if (found.version.size != 0) return {};
+    found = {version, "wheel metadata"};
+  }
+  return found;
+}
+
+// The file's name, unless its own install says more, and says it of this copy and no other.
+Finding VersionOfFile(const Root& root, const LibraryRow& row, const LibraryFile& file,
+                      const std::vector<LibraryFile>& files) {
+  const Finding named = {VersionInFileName(file.suffix, row.file_name_tells), "file name"};
+  const std::string prefix = PrefixOf(DirectoryOf(file.path));
+  if (prefix.empty() || PrecisionOf(named.version) == "patch") return named;
+
+  const Finding header = ReadVersionFiles(root, row, prefix, /*own_only=*/true);
+  const Finding wheel = ReadWheelRecord(root, row, prefix, named.version);
+  const bool header_fits = Consistent(header.version, named.version);
+  if (header_fits && !Consistent(header.version, wheel.version)) return named;
+  const Finding& best = header_fits && header.version.size >= wheel.version.size ? header : wheel;
+  const auto could_be_meant = [&](const LibraryFile& each) {
+    return PrefixOf(DirectoryOf(each.path)) == prefix &&
+           Consistent(VersionInFileName(each.suffix, row.file_name_tells), best.version);
+  };
+  const bool unambiguous = std::count_if(files.begin(), files.end(), could_be_meant) == 1;
+  return unambiguous && best.version.size > named.version.size ? best : named;
+}
+
+std::vector<Library> FindSharedLibrary(const Root& root, const SearchPlaces& places,
+                                       const LibraryRow& row) {
+  const std::vector<LibraryFile> files = FindLibraryFiles(root, places, row.file);
+  std::vector<Library> copies;
+  copies.reserve(files.size());
+  for (const LibraryFile& file : files) {
+    copies.push_back(Entry(row, file.path, VersionOfFile(root, row, file, files), file.preferred));
+  }
+  return copies;
+}
+
+// A toolkit or a set of headers. No loader picks one, so the first of its homes is preferred.
+std::vector<Library> FindInstalls(const Root& root, const Environment& environment,
+                                  const SearchPlaces& places, const LibraryRow& row) {
+  const std::vector<std::string> homes = ExpandPrefixes(root, environment, row.homes);
+  std::vector<Library> copies;
+  std::set<std::string> sources;  // /usr/local is often links into an install that is listed.
+  const auto add = [&](const std::string& prefix, bool preferred) {
+    const Finding found = ReadVersionFiles(root, row, prefix, /*own_only=*/false);
+    const bool marked = !row.marker.empty() && root.Exists(Cat(prefix, '/', row.marker));
+    const bool headers_alone = found.method == "header" && !row.marker.empty();
+    if (!marked && (found.version.size == 0 || headers_alone)) return;
+    if (!found.source.empty() && !sources.insert(found.source).second) return;
+    copies.push_back(Entry(row, prefix, found, preferred));
+  };
+  for (const std::string& prefix : homes) add(prefix, copies.empty());
+  for (const std::string& prefix : places.prefixes) {
+    if (std::count(homes.begin(), homes.end(), prefix) == 0) add(prefix, false);
+  }
+  return copies;
+}
+
+}  // namespace
+
+LibraryScan ScanLibraries(const Root& root, const Environment& environment) {
+  const auto start = std::chrono::steady_clock::now();
+  const SearchPlaces places = FindSearchPlaces(root, environment);
+  LibraryScan scan = {.status = {.name = "libraries", .state = BackendState::kOk}};
+  for (const LibraryRow& row : kLibraryTable) {
+    std::vector<Library> copies = row.file.empty() ? FindInstalls(root, environment, places, row)
+                                                   : FindSharedLibrary(root, places, row);
+    std::stable_partition(copies.begin(), copies.end(),
+                          [](const Library& copy) { return copy.preferred == true; });
+    scan.libraries.insert(scan.libraries.end(), copies.begin(), copies.end());
+  }
+  if (!places.problems.empty()) {
+    scan.status.state = BackendState::kDenied;
+    scan.status.detail = Cat("could not search ", Join(places.problems, "; "),
+                             "; make it readable, or take it off the library path");
+  }
+  const auto elapsed = std::chrono::steady_clock::now() - start;
+  scan.status.probe_ms = static_cast<uint32_t>(elapsed / std::chrono::milliseconds(1));
+  return scan;
+}
+
+}  // namespace capsd
