@@ -1,0 +1,162 @@
+// capsctl check: a requirement's verdict and the reason, on one node or on many.
+#include "client/cli/address_file.h"
+#include "client/cli/answer.h"
+#include "client/cli/commands.h"
+#include "client/cli/flags.h"
+#include "client/cli/subject.h"
+#include "client/cli/survey.h"
+#include "common/base/limits.h"
+#include "common/base/text.h"
+
+namespace capsd::cli {
+namespace {
+
+constexpr std::string_view kScopeSection = "Which devices must pass (by default all of yours)";
+constexpr Flag kDevice{"--device", "N", "The one with this ordinal", kScopeSection};
+constexpr Flag kAny{"--any", "", "At least one", kScopeSection};
+constexpr Flag kAtLeast{"--at-least", "N", "At least this many", kScopeSection};
+constexpr Flag kQuiet{"--quiet", "",    "Print nothing; the exit status tells",
+                      "Options", false, "-q"};
+
+constexpr std::string_view kManySection = "Many nodes (or repeat --address)";
+constexpr Flag kAddressFile{"--address-file", "FILE", "Addresses, one a line; - is standard input",
+                            kManySection, true};
+constexpr Flag kQualifying{"--qualifying", "", "Print only the addresses that say yes",
+                           kManySection};
+constexpr Flag kParallel{"--parallel", "N", "How many to ask at once (64)", kManySection};
+
+Result<Scope> ChosenScope(const Arguments& arguments) {
+  if (Status one = arguments.AtMostOne({&kDevice, &kAny, &kAtLeast}); !one) return one.error();
+  const auto device = arguments.Number(kDevice, 0, kMaxDevices - 1);
+  if (!device) return device.error();
+  const auto count = arguments.Number(kAtLeast, 1, kMaxDevices);
+  if (!count) return count.error();
+  if (const std::optional<uint32_t>& ordinal = *device) return Scope::OneDevice(*ordinal);
+  if (*count || arguments.Has(kAny)) return Scope::AtLeast(count->value_or(1));
+  return Scope::All();
+}
+
+Exit Report(const Call& call, std::string_view text, const Answer& answer, const Origin& origin) {
+  if (call.arguments.Has(kJson)) {
+    JsonWriter out(JsonStyle::kIndented);
+    out.BeginObject().Key("requirement").String(text);
+    WriteAnswer(out, answer);
+    WriteOrigin(out, origin);
+    call.console.PrintLine(out.EndObject().Text());
+  } else if (!call.arguments.Has(kQuiet)) {
+    call.console.PrintLine(FormatAnswer(answer, call.console.colour()));
+    PrintOrigin(call.console, origin);
+  }
+  return ExitFor(answer.verdict);
+}
+
+Result<Exit> CheckHere(const Call& call, const RemoteQuestion& question) {
+  InquiryOptions options = LocalOptions(call.arguments);
+  options.python = question.python;
+  const auto opened = Inquiry::Open(std::move(options), call.environment);
+  if (!opened) return opened.error();
+  const Inquiry& inquiry = **opened;
+  // A file that was named here is checked even if this requirement uses none of its gates.
+  if (call.arguments.Has(kGates)) {
+    if (const auto gates = inquiry.LoadGates(); !gates) return gates.error();
+  }
+  const Result<Requirement> requirement = inquiry.Compile(question.requirement);
+  if (!requirement) return requirement.error();
+  const SourcedAnswer result = inquiry.Check(*requirement, question.scope);
+  return Report(call, question.requirement, result.answer, LocalOrigin(*result.source));
+}
+
+Result<Exit> CheckOne(const Call& call, RemoteQuestion question, const std::string& address) {
+  const Result<std::unique_ptr<Remote>> remote = OpenRemote(call, address);
+  if (!remote) return remote.error();
+  if (!IsOnThisNode((*remote)->address())) question.whole_node = true;
+  const Result<RemoteAnswer> reply = (*remote)->Check(question);
+  if (!reply) return reply.error();
+  return Report(call, question.requirement, reply->answer,
+                RemoteOrigin((*remote)->address(), reply->probed_at_ms, reply->recording));
+}
+
+Result<Exit> CheckMany(const Call& call, const RemoteQuestion& question) {
+  const Arguments& arguments = call.arguments;
+  const auto parallel = arguments.Number(kParallel, 1, 512);
+  if (!parallel) return parallel.error();
+  const Result<std::vector<std::string>> addresses =
+      GatherAddresses(arguments.Values(kAddress), arguments.Values(kAddressFile));
+  if (!addresses) return addresses.error();
+  const Result<Survey> survey = RunSurvey(call, *addresses, question, parallel->value_or(64));
+  if (!survey) return survey.error();
+
+  if (arguments.Has(kJson)) {
+    call.console.PrintLine(SurveyJson(*survey, question.requirement));
+  } else if (arguments.Has(kQualifying)) {
+    PrintQualifying(call.console, *survey);
+  } else if (!arguments.Has(kQuiet)) {
+    PrintSurvey(call.console, *survey);
+  }
+  return ExitFor(Verdict(*survey));
+}
+
+Status CheckFlags(const Arguments& arguments) {
+  if (Status checked = CheckSourceFlags(arguments); !checked) return checked;
+  if (Status one = arguments.AtMostOne({&kJson, &kQuiet, &kQualifying}); !one) return one;
+  if (arguments.Has(kQualifying) && !arguments.Has(kAddress) && !arguments.Has(kAddressFile)) {
+    return Error{"--qualifying needs --address or --address-file"};
+  }
+  return arguments.AtMostOne({&kAddressFile, &kSnapshot, &kAssume, &kProbe});
+}
+
+Result<Exit> Check(const Call& call) {
+  const Arguments& arguments = call.arguments;
+  if (Status checked = CheckFlags(arguments); !checked) return checked.error();
+  const Result<Scope> scope = ChosenScope(arguments);
+  if (!scope) return scope.error();
+  Result<std::optional<std::string>> python = ChosenPython(call, "python3");
+  if (!python) return python.error();
+  RemoteQuestion question = {.requirement = Join(arguments.operands(), " "),
+                             .scope = *scope,
+                             .whole_node = arguments.Has(kNode),
+                             .python = *std::move(python)};
+  const std::vector<std::string> addresses = arguments.Values(kAddress);
+  const bool many =
+      addresses.size() > 1 || arguments.Has(kAddressFile) || arguments.Has(kQualifying);
+  if (addresses.empty() && !many) return CheckHere(call, question);
+
+  const auto runtime = ChosenRuntime(arguments.Value(kRuntime), call.environment);
+  if (!runtime) return runtime.error();
+  question.runtime = *runtime;
+  Result<std::vector<Gate>> gates = LoadCallerGates(arguments.Values(kGates), call.environment);
+  if (!gates) return gates.error();
+  question.gates = *std::move(gates);
+  return many ? CheckMany(call, question) : CheckOne(call, std::move(question), addresses[0]);
+}
+
+constexpr const Flag* kFlags[] = {&kJson,        &kQuiet,      &kNode,    &kRuntime,
+                                  &kPython,      &kDevice,     &kAny,     &kAtLeast,
+                                  &kAddressFile, &kQualifying, &kParallel};
+
+}  // namespace
+
+constinit const Command kCheck = {
+    .name = "check",
+    .operands = "REQUIREMENT",
+    .summary = "Whether a requirement holds, and why",
+    .details =
+        R"(Quote the requirement: the shell takes > for a redirection. `capsctl features` lists
+its words. Packages are looked up in the python3 on PATH unless --python names another.
+At HOST:PORT the answer is for the whole node, not for this process's masks.
+
+Examples:
+  capsctl check 'tma and memory >= 40GiB'
+  capsctl check --at-least 4 'matrix_fp8_ocp or matrix_fp8_fnuz'
+  capsctl check 'gate("flash_attention.v3")' --python .venv/bin/python
+  capsctl check wgmma --assume sm_120
+  capsctl check tma --address-file nodes.txt
+
+Exit status: 0 yes, 1 no, 2 error, 3 unknown. With many nodes it is yes only if all say yes.
+)",
+    .flags = kFlags,
+    .shared_flags = kSourceFlags,
+    .run = Check,
+};
+
+}  // namespace capsd::cli

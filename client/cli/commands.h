@@ -1,0 +1,17 @@
+// Every command. A new one is a file, and a line in each list here.
+#pragma once
+
+#include "client/cli/command.h"
+
+namespace capsd::cli {
+
+extern const Command kShow, kDevices, kCheck, kMatrix, kFeatureList, kGateList, kVerify, kExport,
+    kWatch, kRefresh;
+
+// In the order of --help. The first is the default.
+inline constexpr const Command* kCommands[] = {
+    &kShow,     &kDevices, &kCheck,  &kMatrix, &kFeatureList,
+    &kGateList, &kVerify,  &kExport, &kWatch,  &kRefresh,
+};
+
+}  // namespace capsd::cli

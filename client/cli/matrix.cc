@@ -1,0 +1,133 @@
+// capsctl matrix: a requirement's verdict on every architecture in the catalog.
+#include <algorithm>
+
+#include "client/cli/answer.h"
+#include "client/cli/commands.h"
+#include "client/cli/flags.h"
+#include "client/cli/subject.h"
+#include "client/cli/table.h"
+#include "client/local/fact_finder.h"
+
+namespace capsd::cli {
+namespace {
+
+struct Row {
+  std::string arch;
+  Vendor vendor;
+  std::string family;
+  Answer answer;
+};
+
+// The catalog's chips, then any others that the source has.
+Result<std::vector<Device>> Chips(const Subject& subject) {
+  std::vector<Device> chips;
+  for (const Chip& chip : subject.catalog->chips()) {
+    Result<Device> device = subject.catalog->Imagine(Name(chip.arch));
+    if (!device) return device.error();
+    chips.push_back(*std::move(device));
+  }
+  for (const Device& real : subject.snapshot().devices) {
+    const auto same = [&](const Device& chip) { return chip.arch == real.arch; };
+    if (!real.arch || std::any_of(chips.begin(), chips.end(), same)) continue;
+    chips.push_back({.vendor = real.vendor,
+                     .arch = real.arch,
+                     .family = real.family,
+                     .features = real.features});
+  }
+  return chips;
+}
+
+Answer ExplainOn(const Device& chip, const Requirement& requirement, const Call& call,
+                 const std::optional<std::string>& python, JobFacts& facts) {
+  const View view = NodeView(std::make_shared<const Snapshot>(Snapshot{.devices = {chip}}));
+  while (true) {
+    Answer answer = Explain(requirement, view, facts, Scope::OneDevice(0));
+    if (!python || answer.wanted_facts.empty()) return answer;
+    std::vector<JobFact> found = FindJobFacts(answer.wanted_facts, call.environment, python);
+    std::erase_if(found, [&](const JobFact& fact) { return facts.Find(fact.key) != nullptr; });
+    if (found.empty()) return answer;
+    for (JobFact& fact : found) facts.Add(std::move(fact));
+  }
+}
+
+std::string MatrixJson(const std::vector<Row>& rows, std::string_view text, const Origin& origin) {
+  JsonWriter out(JsonStyle::kIndented);
+  out.BeginObject().Key("requirement").String(text).Key("architectures").BeginArray();
+  for (const Row& row : rows) {
+    out.BeginObject().Key("arch").String(row.arch).Key("vendor").String(Name(row.vendor));
+    WriteOptional(out, "family", row.family);
+    WriteAnswer(out, row.answer);
+    out.EndObject();
+  }
+  WriteOrigin(out.EndArray(), origin);
+  return out.EndObject().Text();
+}
+
+void PrintMatrix(Console& console, const std::vector<Row>& rows) {
+  Table table({"ARCH", "FAMILY", "VERDICT", "WHY"});
+  size_t admitted = 0;
+  size_t open = 0;
+  for (const auto& [arch, vendor, family, answer] : rows) {
+    admitted += answer.verdict == Truth::kYes ? 1 : 0;
+    open += answer.verdict == Truth::kUnknown ? 1 : 0;
+    const bool explain = answer.verdict != Truth::kYes && !answer.groups.empty();
+    table.Add({arch, family, answer.verdict, explain ? DecidingTerms(answer.groups[0]) : ""});
+  }
+  table.Print(console);
+  console.PrintLine(
+      Cat("yes on ", admitted, " of ", rows.size(), " architectures",
+          open > 0 ? Cat("; on ", open, " the architecture alone does not tell") : ""));
+}
+
+Result<Exit> Matrix(const Call& call) {
+  const Result<std::optional<std::string>> python = ChosenPython(call, std::nullopt);
+  if (!python) return python.error();
+  const Result<Subject> subject = OpenSubject(call, Reach::kNames);
+  if (!subject) return subject.error();
+  const std::string text = Join(call.arguments.operands(), " ");
+  const Result<Requirement> requirement = Requirement::Compile(text, subject->vocabulary());
+  if (!requirement) return requirement.error();
+  const Result<std::vector<Device>> chips = Chips(*subject);
+  if (!chips) return chips.error();
+
+  JobFacts facts;
+  std::vector<Row> rows;
+  for (const Device& chip : *chips) {
+    rows.push_back({chip.arch ? Name(*chip.arch) : "", chip.vendor, chip.family,
+                    ExplainOn(chip, *requirement, call, *python, facts)});
+  }
+  const Origin origin = {
+      .kind = "catalog",
+      .description = Cat("the catalog, revision ", subject->catalog->revision())};
+  if (call.arguments.Has(kJson)) {
+    call.console.PrintLine(MatrixJson(rows, text, origin));
+  } else {
+    PrintMatrix(call.console, rows);
+    PrintOrigin(call.console, origin);
+  }
+  return Exit::kYes;
+}
+
+constexpr const Flag* kFlags[] = {&kJson, &kPython};
+
+}  // namespace
+
+constinit const Command kMatrix = {
+    .name = "matrix",
+    .operands = "REQUIREMENT",
+    .summary = "A requirement's verdict on every architecture in the catalog",
+    .details =
+        R"(Memory, drivers and the like are unknown here, and so are a job's variables and packages
+unless --python is given. A source adds its node's gates and any unlisted chips.
+
+Examples:
+  capsctl matrix 'matrix_fp8_ocp or matrix_fp8_fnuz'
+  capsctl matrix 'runs("8.0;9.0+PTX")'
+  capsctl matrix 'gate("flash_attention.v3")'
+)",
+    .flags = kFlags,
+    .shared_flags = kSourceFlags,
+    .run = Matrix,
+};
+
+}  // namespace capsd::cli

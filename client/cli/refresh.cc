@@ -1,0 +1,43 @@
+// capsctl refresh: has the daemon probe again now.
+#include "client/cli/commands.h"
+#include "client/cli/digest.h"
+#include "client/cli/flags.h"
+#include "client/cli/subject.h"
+#include "common/codec/snapshot_json.h"
+
+namespace capsd::cli {
+namespace {
+
+Result<Exit> Refresh(const Call& call) {
+  const auto remote = OpenRemote(call, call.arguments.Value(kDaemonAddress).value_or(""));
+  if (!remote) return remote.error();
+  const Result<Snapshot> snapshot = (*remote)->Refresh();
+  if (!snapshot) return snapshot.error();
+  if (call.arguments.Has(kJson)) {
+    call.console.PrintLine(ToJson(*snapshot, JsonStyle::kIndented));
+  } else {
+    PrintDigest(call.console, *snapshot, nullptr);
+    PrintOrigin(call.console, RemoteOrigin((*remote)->address(), *snapshot));
+  }
+  return Exit::kYes;
+}
+
+constexpr const Flag* kFlags[] = {&kJson};
+
+}  // namespace
+
+constinit const Command kRefresh = {
+    .name = "refresh",
+    .summary = "Have the daemon probe again now, and wait for the result",
+    .details = R"(Only the daemon's own user and root may do this, and only on admin.sock.
+
+Examples:
+  sudo capsctl refresh
+  capsctl refresh --address unix:/run/capsd/admin.sock
+)",
+    .flags = kFlags,
+    .shared_flags = kDaemonFlags,
+    .run = Refresh,
+};
+
+}  // namespace capsd::cli
