@@ -1,0 +1,7 @@
+# An interpreter that was not built with the sanitizer cannot load a sanitized module.
+if(CAPSD_SANITIZE)
+  return()
+endif()
+foreach(subject api job_facts versions pytest_plugin grpc docs packaging)
+  capsd_pytest(python_${subject} test_python_${subject}.py)
+endforeach()
