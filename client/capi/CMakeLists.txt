@@ -3,7 +3,10 @@ if(NOT TARGET capsd_local)
   return()
 endif()
 
-add_library(capsd_client SHARED boundary.cc devices.cc facts.cc questions.cc views.cc)
+capsd_library(boundary SOURCES boundary.cc types.cc DEPS capsd_local)
+target_include_directories(capsd_boundary PUBLIC ${PROJECT_SOURCE_DIR}/client/include)
+
+add_library(capsd_client SHARED devices.cc facts.cc questions.cc views.cc)
 add_library(capsd::client ALIAS capsd_client)
 set(symbols ${CMAKE_CURRENT_SOURCE_DIR}/libcapsd.map)
 set_target_properties(capsd_client PROPERTIES
@@ -12,7 +15,7 @@ target_include_directories(capsd_client PUBLIC
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/client/include>
   $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 target_compile_definitions(capsd_client PRIVATE CAPSD_VERSION="${PROJECT_VERSION}")
-target_link_libraries(capsd_client PRIVATE capsd_local capsd_codec)
+target_link_libraries(capsd_client PRIVATE capsd_boundary capsd_codec)
 target_link_options(capsd_client PRIVATE -Wl,--version-script=${symbols} -Wl,-Bsymbolic)
 capsd_self_contained(capsd_client)
 

@@ -49,8 +49,6 @@ std::nullptr_t FailOnNull(capsd_error** error, std::string_view argument) {
   return Fail(error, CAPSD_ERROR_ARGUMENT, Cat("the ", argument, " is a null pointer"));
 }
 
-extern "C" const char* capsd_version() { return CAPSD_VERSION; }
-
 extern "C" void capsd_free(const void* object) {
   if (object == nullptr || object == &kOutOfMemory) return;
   Header* header = HeaderOf(object);

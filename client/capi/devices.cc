@@ -1,34 +1,11 @@
 // A view's devices and its node, as structs and as JSON.
 #include "client/capi/boundary.h"
+#include "client/capi/types.h"
 #include "common/base/text.h"
 #include "common/codec/snapshot_json.h"
 
 namespace capsd::capi {
 namespace {
-
-const char* KnownText(const std::string& text) { return text.empty() ? nullptr : text.c_str(); }
-
-int64_t KnownNumber(std::optional<uint64_t> number) {
-  return number && *number <= INT64_MAX ? static_cast<int64_t>(*number) : -1;
-}
-
-capsd_device ToPublic(const Device& device, const std::string& arch) {
-  return {.vendor = Name(device.vendor).data(),
-          .arch = KnownText(arch),
-          .family = KnownText(device.family),
-          .name = KnownText(device.name),
-          .uuid = KnownText(device.uuid),
-          .pci_address = KnownText(device.pci_address),
-          .memory_bytes = KnownNumber(device.memory_bytes),
-          .shared_memory_bytes = KnownNumber(device.shared_memory_bytes),
-          .l2_cache_bytes = KnownNumber(device.l2_cache_bytes),
-          .compute_units = KnownNumber(device.compute_units),
-          .warp_size = KnownNumber(device.warp_size),
-          .numa_node = KnownNumber(device.numa_node),
-          .integrated = ToVerdict(ToTruth(device.integrated)),
-          .partition = ToVerdict(ToTruth(device.partition)),
-          .usable = ToVerdict(ToTruth(device.usable))};
-}
 
 struct OwnedDeviceList : capsd_device_list {
   struct Entry {

@@ -1,45 +1,9 @@
 // Compiling requirements, and putting them to a view.
 #include "client/capi/boundary.h"
-#include "client/capi/facts.h"
-#include "common/base/text.h"
+#include "client/capi/types.h"
 
 namespace capsd::capi {
 namespace {
-
-std::optional<Scope> ToScope(capsd_scope scope, uint32_t number) {
-  if (scope == CAPSD_ALL && number == 0) return Scope::All();
-  if (scope == CAPSD_DEVICE) return Scope::OneDevice(number);
-  if (scope == CAPSD_AT_LEAST && number > 0) return Scope::AtLeast(number);
-  return std::nullopt;
-}
-
-std::nullptr_t FailOnScope(capsd_error** error) {
-  return Fail(error, CAPSD_ERROR_ARGUMENT,
-              "the scope must be CAPSD_ALL with 0, CAPSD_DEVICE with an ordinal, or "
-              "CAPSD_AT_LEAST with 1 or more");
-}
-
-struct OwnedAnswer : capsd_answer {
-  explicit OwnedAnswer(SourcedAnswer given)
-      : reason_text(FormatAnswer(given.answer)),
-        source_text(Describe(*given.source)),
-        kind_text(Name(given.source->kind)),
-        keys(std::move(given.answer.wanted_facts)) {
-    facts.reserve(keys.size());
-    for (const FactKey& key : keys) facts.push_back(ToPublic(key));
-    verdict = ToVerdict(given.answer.verdict);
-    reason = reason_text.c_str();
-    source = source_text.c_str();
-    source_kind = kind_text.c_str();
-    wanted_count = facts.size();
-    wanted = facts.data();
-  }
-  std::string reason_text;
-  std::string source_text;
-  std::string kind_text;
-  std::vector<FactKey> keys;
-  std::vector<capsd_fact> facts;
-};
 
 // `view`, or if that is null a new one, which `opened` then owns.
 const capsd_view* ViewOrNew(const capsd_view* view, Owned<capsd_view>& opened,
@@ -78,7 +42,8 @@ extern "C" capsd_answer* capsd_explain(const capsd_view* view, const capsd_requi
     if (requirement == nullptr) return FailOnNull(error, "requirement");
     const std::optional<Scope> devices = ToScope(scope, number);
     if (!devices) return FailOnScope(error);
-    return New<OwnedAnswer>(view->inquiry->Check(requirement->requirement, *devices));
+    SourcedAnswer given = view->inquiry->Check(requirement->requirement, *devices);
+    return NewAnswer(std::move(given.answer), Describe(*given.source), given.source->kind);
   });
 }
 

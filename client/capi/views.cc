@@ -1,15 +1,10 @@
 // capsd_open and its options.
 #include "client/capi/boundary.h"
+#include "client/capi/types.h"
 #include "common/base/text.h"
 
 namespace capsd::capi {
 namespace {
-
-Result<bool> ParseSwitch(std::string_view name, std::string_view value) {
-  if (EqualsIgnoringCase(value, "on")) return true;
-  if (EqualsIgnoringCase(value, "off")) return false;
-  return Error{Cat("option ", name, " is on or off, not ", Quoted(value))};
-}
 
 Status Apply(std::string_view option, InquiryOptions& options) {
   const size_t equals = option.find('=');
@@ -80,6 +75,8 @@ capsd_view* OpenView(InquiryOptions options, const char* const* environment,
 }
 
 }  // namespace
+
+extern "C" const char* capsd_version() { return CAPSD_VERSION; }
 
 extern "C" capsd_view* capsd_open(const char* const* options, const char* const* environment,
                                   capsd_error** error) {

@@ -33,7 +33,9 @@ def ask(request, capsd, site):
 def test_packages(ask, site):
     site.install("My.Kernels", "1.23.0rc1+cu13")
     site.write("legacy-2.0-py3.9.egg-info/PKG-INFO", "Name: legacy\nVersion: 2.0\n")
-    site.write("saved-3.dist-info/METADATA", "\ufeffName: saved\r\nVERSION: 3\r\n\r\nVersion: 9\r\n")
+    site.write(
+        "saved-3.dist-info/METADATA", "\ufeffName: saved\r\nVERSION: 3\r\n\r\nVersion: 9\r\n"
+    )
     assert ask('package("my_kernels") >= 1.22 and package("legacy") == 2 and package("saved") == 3')
     assert ask('package("absent", "my-kernels") == 1.23.*')
     assert ask('package("my-kernels") >= 1.23.0').verdict == "no"
@@ -82,7 +84,11 @@ def test_every_real_distribution_has_the_version_that_importlib_gives(capsd):
         ("import os; os.write(1, b'no\\t\\t\\n' * 99999); name = 1", "yes", ""),
         ("import threading as t; t.Thread(target=t.Event().wait).start(); name = 1", "yes", ""),
         ("other = 1", "no", "has no attribute 'name'"),
-        ("raise OSError('libcudnn.so.9:\\n\\tnot found')", "no", "OSError: libcudnn.so.9: not found"),
+        (
+            "raise OSError('libcudnn.so.9:\\n\\tnot found')",
+            "no",
+            "OSError: libcudnn.so.9: not found",
+        ),
         ("import missing_dependency", "no", "No module named 'missing_dependency'"),
         ("raise SystemExit('no GPU')", "no", "SystemExit: no GPU"),
         ("raise KeyboardInterrupt", "no", "KeyboardInterrupt"),
@@ -142,7 +148,9 @@ def test_an_imported_module_is_looked_up_with_no_child(capsd, site, monkeypatch)
     monkeypatch.setitem(sys.modules, "wave", None)
     monkeypatch.setattr(sys, "executable", "")
     assert capsd.check('symbol("loaded", "added_later") and symbol("made_up", "name")')
-    assert capsd.check('symbol("loaded", "x") or symbol("wave") or symbol("absent")').verdict == "no"
+    assert (
+        capsd.check('symbol("loaded", "x") or symbol("wave") or symbol("absent")').verdict == "no"
+    )
     assert capsd.check('symbol("this")').verdict == "unknown"
 
 
@@ -174,7 +182,9 @@ def test_another_python_ignores_the_working_directory(capsd, tmp_path, monkeypat
 
 
 def test_a_module_may_ask_about_itself_while_it_is_imported(python, site):
-    site.write("asks.py", """import capsd\nfirst = capsd.check('symbol("asks", "last")')\nlast = 1""")
+    site.write(
+        "asks.py", """import capsd\nfirst = capsd.check('symbol("asks", "last")')\nlast = 1"""
+    )
     assert python("import asks; print(asks.first.verdict)", CAPSD_ASSUME="sm_90") == "yes"
 
 

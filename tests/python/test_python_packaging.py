@@ -62,7 +62,12 @@ def wheel(repository, tmp_path_factory):
 def install_and_ask(node, source, directory):
     succeed(sys.executable, "-m", "venv", "--without-pip", directory)
     [site] = directory.glob("lib/*/site-packages")
-    offline = ["--no-build-isolation", "--no-index", "--no-cache-dir", "--disable-pip-version-check"]
+    offline = [
+        "--no-build-isolation",
+        "--no-index",
+        "--no-cache-dir",
+        "--disable-pip-version-check",
+    ]
     succeed(sys.executable, "-m", "pip", "install", *offline, "--target", site, source)
     finished = node.run(directory / "bin/python", "-c", CHECK, env={"PATH": ""}, cwd="/")
     assert (finished.stdout, finished.stderr) == ("yes no\n", "")

@@ -23,7 +23,9 @@ def run_suite(capsd, node, tmp_path):
         lines = "\n".join(f"@pytest.mark.{marker}" for marker in markers)
         (tmp_path / "test_suite.py").write_text(SUITE.format(markers=lines))
         command = [sys.executable, "-m", "pytest", "-p", "capsd.pytest_plugin", "--strict-markers"]
-        return node.run(*command, "-rs", *options, env={"CAPSD_ASSUME": assume, **env}, cwd=tmp_path)
+        return node.run(
+            *command, "-rs", *options, env={"CAPSD_ASSUME": assume, **env}, cwd=tmp_path
+        )
 
     return run
 

@@ -19,7 +19,9 @@ def random_version(rng):
         sometimes(0.05, "vV")
         + sometimes(0.05, ["0!", "1!"])
         + ".".join(rng.choice(["0", "1", "1", "1", "10"]) for _ in range(rng.randint(1, 3)))
-        + sometimes(0.3, mark, ["a", "b", "rc", "c", "alpha", "Beta", "pre", "preview"], mark, number)
+        + sometimes(
+            0.3, mark, ["a", "b", "rc", "c", "alpha", "Beta", "pre", "preview"], mark, number
+        )
         + (sometimes(0.2, mark, ["post", "rev", "r"], number) or sometimes(0.05, ["-0", "-1"]))
         + sometimes(0.2, mark, ["dev", "DEV"], number)
         + sometimes(0.15, ["+cu128", "+CU128", "+1", "+01", "+rocm6.4", "+rocm6-4"])

@@ -38,6 +38,7 @@ enum {
   CAPSD_AT_LEAST = 2 /* This many devices; 1 means any. */
 };
 
+/* libcapsd_grpc adds kinds from 16 on. */
 enum {
   CAPSD_ERROR_ARGUMENT = 1,    /* A null pointer, or a bad option or scope. */
   CAPSD_ERROR_SOURCE = 2,      /* No snapshot could be had, or a CAPSD_* variable is bad. */

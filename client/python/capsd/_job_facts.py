@@ -133,9 +133,9 @@ def import_symbol(module: str, symbol: str) -> Fact:
         found = sys.modules[module]
         for name in symbol.split(".") if symbol else ():
             found = _member(found, name)
-    except KeyboardInterrupt:
-        raise
     except BaseException as error:  # Some modules call sys.exit.
+        if isinstance(error, KeyboardInterrupt) and CHILD_VARIABLE not in os.environ:
+            raise
         if isinstance(error, AttributeError) and still_importing(found):
             return ("unknown", "", f"{module} has not finished importing")
         return ("no", "", quote(error))
