@@ -23,8 +23,8 @@ from .report import Report
 
 DATA = tools.REPOSITORY / "common" / "catalog" / "data"
 # ptxas 13 dropped the chips below sm_75, and the name sm_101.
-PTXAS_WHEELS = ["nvidia-cuda-nvcc==13.0.88", "nvidia-cuda-nvcc-cu12==12.9.86"]
-NVDISASM_WHEEL = "nvidia-cuda-nvdisasm==13.2.51"
+PTXAS_WHEELS = ["nvidia-cuda-nvcc==13.5.37", "nvidia-cuda-nvcc-cu12==12.9.86"]
+NVDISASM_WHEEL = "nvidia-cuda-nvdisasm==13.5.76"
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -42,14 +42,12 @@ def parse_arguments() -> argparse.Namespace:
 
 
 def find_ptxas(chips: list[str], fetch: bool) -> list[nvidia.Ptxas]:
-    """The toolkit's, then a wheel's for as long as a chip is left that they may know."""
+    """The toolkit's, then one wheel's after another until each chip is known."""
     toolkit = tools.in_toolkit("ptxas")
     found = [nvidia.Ptxas(toolkit)] if toolkit else []
     for wheel in PTXAS_WHEELS:
-        left = [chip for chip in chips if not any(ptxas.knows(chip) for ptxas in found)]
-        have_cuda_13 = any(ptxas.knows("sm_110") for ptxas in found)
-        if not left or (have_cuda_13 and wheel == PTXAS_WHEELS[0]):
-            continue
+        if all(any(ptxas.knows(chip) for ptxas in found) for chip in chips):
+            break
         if path := tools.in_wheel("ptxas", wheel, fetch):
             found.append(nvidia.Ptxas(path))
     return found
@@ -72,10 +70,9 @@ class Assemblers:
 
     @staticmethod
     def _find_nvdisasm(fetch: bool) -> list[Path]:
-        toolkit = tools.in_toolkit("nvdisasm")
-        is_recent = toolkit is not None and int(tools.version_of(toolkit, r"release (\d+)")) >= 13
-        wheel = None if is_recent else tools.in_wheel("nvdisasm", NVDISASM_WHEEL, fetch)
-        return [path for path in (toolkit, wheel) if path]
+        # The toolkit's may be too old for the newest chips, but only an old one reads the oldest.
+        found = [tools.in_toolkit("nvdisasm"), tools.in_wheel("nvdisasm", NVDISASM_WHEEL, fetch)]
+        return [path for path in found if path]
 
     def names(self) -> list[str]:
         names = [ptxas.name for ptxas in self.ptxas]

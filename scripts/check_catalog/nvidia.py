@@ -94,9 +94,9 @@ def examine(chip: str, ptxas: Ptxas, disassemblers: Sequence[Path]) -> Findings:
     for index, probe in enumerate(PROBES):
         if index in rejected:
             evidence = Evidence(Support.ABSENT, f"{ptxas.name} says: {rejected[index]}")
-        elif probe.features == "matrix_fp64":
+        elif probe.features == "matrix_fp64" or (chip, probe.features) == ("sm_107", "matrix_int8"):
             evidence = Evidence(
-                Support.UNTOLD, "ptxas emits DMMA with or without fp64 tensor cores"
+                Support.UNTOLD, "ptxas emits the opcode where NVIDIA lists no such unit"
             )
         elif probe.features == "wave64" and code is None:
             evidence = Evidence(Support.UNTOLD, "no nvdisasm here reads this chip's code")
