@@ -1,5 +1,7 @@
 #include "common/catalog/catalog.h"
 
+#include <algorithm>
+
 #include "common/base/entries.h"
 #include "common/base/limits.h"
 #include "common/base/text.h"
@@ -76,18 +78,24 @@ const Chip* FindChip(const std::vector<Chip>& chips, std::string_view name) {
 std::string UnknownChip(const std::vector<Chip>& chips, std::string_view name) {
   const std::string start = Cat("unknown architecture ", Quoted(name));
   const std::string lower = Lower(name);
+  // What people write instead: 9.0, sm_90a, gfx90a:xnack-, a product or a family.
+  std::string bare = lower.substr(0, lower.find(':'));
+  if (!bare.empty() && IsDigit(bare[0])) bare = "sm_" + Join(Split(bare, '.'), "");
+  if (bare.starts_with("sm_") && (bare.back() == 'a' || bare.back() == 'f')) bare.pop_back();
+  const Chip* meant = FindChip(chips, bare);
+  const bool may_be_product =
+      name.size() >= 2 && IsLetter(name[0]) && std::any_of(name.begin(), name.end(), IsDigit);
   std::vector<std::string> names;
   std::vector<std::string> of_family;
-  std::string of_product;
   for (const Chip& chip : chips) {
     names.push_back(Name(chip.arch));
     if (!lower.empty() && chip.family == lower) of_family.push_back(names.back());
-    for (const std::string_view word : Words(chip.description, " ,;")) {
-      if (of_product.empty() && EqualsIgnoringCase(word, name)) of_product = names.back();
+    for (const std::string_view word : Words(chip.description, " ,")) {
+      if (meant == nullptr && may_be_product && EqualsIgnoringCase(word, name)) meant = &chip;
     }
   }
   if (!of_family.empty()) return Cat(start, "; that is the family of ", Join(of_family, ", "));
-  if (!of_product.empty()) return Cat(start, "; did you mean '", of_product, "'?");
+  if (meant != nullptr) return Cat(start, "; did you mean '", Name(meant->arch), "'?");
   const std::string hint = DidYouMean(lower, {names.begin(), names.end()});
   return Cat(start, hint.empty() ? "; names look like sm_90, gfx942 or pvc" : hint);
 }

@@ -41,7 +41,9 @@ Error UnknownTarget(std::string_view word) {
   std::string hint = DidYouMean(word, names);
   std::string_view digits = word;
   TakePrefix(digits, "sm");
-  if (ParseArchitecture(Cat("sm_", digits))) hint = Cat("; did you mean 'sm_", digits, "'?");
+  std::string_view number = digits;
+  if (!TakeSuffix(number, "a")) TakeSuffix(number, "f");
+  if (ParseArchitecture(Cat("sm_", number))) hint = Cat("; did you mean 'sm_", digits, "'?");
   if (word == "all" || word == "common" || word == "auto" || word == "native") {
     hint = "; it depends on the build machine, so name the targets that it stood for";
   }

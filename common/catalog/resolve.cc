@@ -70,8 +70,16 @@ Expected Expect(const Chip& chip, const Device& device) {
   return expected;
 }
 
-// Where the driver knows better than the catalog, notes it and withdraws what rested on the
-// catalog.
+// Whether something that `feature` builds on is absent.
+bool LacksABase(Feature feature, const Device& device, const Expected& expected) {
+  return std::any_of(std::begin(kStatedByDrivers), std::end(kStatedByDrivers), [&](Feature base) {
+    const Truth stated = device.features.Get(base);
+    return BuildsOn(feature, base) &&
+           (stated == Truth::kUnknown ? expected.features.Get(base) : stated) == Truth::kNo;
+  });
+}
+
+// Where the driver knows better, notes that and withdraws what rested on the catalog's view.
 void DeferToDriver(Device& device, Expected& expected) {
   for (const Feature base : kStatedByDrivers) {
     const Truth stated = device.features.Get(base);
@@ -80,15 +88,17 @@ void DeferToDriver(Device& device, Expected& expected) {
       continue;
     }
     const std::string name(kFeatures[base].name);
-    device.feature_notes.emplace(
-        name, Cat("the driver says ", Name(stated),
-                  listed == Truth::kUnknown ? "" : ", which outranks the catalog"));
+    // Only a catalog gives a device its family, so then the value may be that catalog's.
+    if (device.family.empty()) {
+      device.feature_notes.emplace(
+          name, Cat("the driver says ", Name(stated),
+                    listed == Truth::kUnknown ? "" : ", which outranks the catalog"));
+    }
     for (Feature feature = 0; feature < kFeatureCount; ++feature) {
       if (!BuildsOn(feature, base)) continue;
       if (stated == Truth::kNo) {
         expected.Set(feature, Truth::kNo, Cat("it needs ", name, ", and the driver says no"));
-      } else if (listed == Truth::kNo && expected.features.Get(feature) == Truth::kNo &&
-                 !expected.notes.contains(feature)) {
+      } else if (listed == Truth::kNo && !LacksABase(feature, device, expected)) {
         expected.Set(feature, Truth::kUnknown,
                      Cat("the driver reports ", name, ", which the catalog does not expect"));
       }
@@ -101,13 +111,12 @@ void DeferToDriver(Device& device, Expected& expected) {
 void Catalog::Resolve(Device& device) const {
   const bool arch_fits = device.arch && VendorOf(*device.arch) == device.vendor;
   const Chip* chip = arch_fits ? Find(Name(*device.arch)) : nullptr;
-  Expected expected;
+  Expected expected = chip != nullptr ? Expect(*chip, device) : Expected{};
+  DeferToDriver(device, expected);
   if (chip != nullptr) {
     device.arch = chip->arch;
     if (device.family.empty()) device.family = chip->family;
-    expected = Expect(*chip, device);
   }
-  DeferToDriver(device, expected);
   for (Feature feature = 0; feature < kFeatureCount; ++feature) {
     const FeatureInfo& info = kFeatures[feature];
     if (info.owner && *info.owner != device.vendor) {

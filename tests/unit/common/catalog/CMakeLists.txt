@@ -1,0 +1,2 @@
+capsd_test(catalog_test SOURCES catalog_file_test.cc catalog_test.cc code_targets_test.cc
+  DEPS capsd_catalog)

@@ -1,0 +1,156 @@
+#include "common/catalog/code_targets.h"
+
+#include <gtest/gtest.h>
+
+#include "common/base/text.h"
+#include "common/catalog/catalog.h"
+
+namespace capsd {
+namespace {
+
+class CodeTargetsTest : public testing::Test {
+ protected:
+  // "yes: the reason".
+  static std::string Answer(std::string_view list, const Device& device) {
+    const auto targets = CodeTargets::Parse(list);
+    if (!targets) return "error: " + targets.error().message;
+    std::string reason;
+    const Truth truth = targets->RunsOn(device, &reason);
+    EXPECT_EQ(targets->RunsOn(device), truth);
+    return Cat(Name(truth), ": ", reason);
+  }
+
+  Device On(std::string_view arch) const { return *catalog_.Imagine(arch); }
+
+  struct Row {
+    std::string_view list, yes, no, unknown;
+  };
+
+  void Check(const std::vector<Row>& rows) const {
+    for (const Row& row : rows) {
+      for (const auto& [verdict, chips] :
+           {std::pair("yes", row.yes), {"no", row.no}, {"unknown", row.unknown}}) {
+        for (const std::string_view chip : Words(chips)) {
+          const std::string answer = Answer(row.list, On(chip));
+          EXPECT_TRUE(answer.starts_with(verdict)) << row.list << " on " << chip << ": " << answer;
+        }
+      }
+    }
+  }
+
+  Catalog catalog_ = Catalog::BuiltIn();
+};
+
+TEST_F(CodeTargetsTest, FollowsCudasRules) {
+  Check({
+      {"sm_80", "sm_80 sm_86 sm_89", "sm_75 sm_90 gfx803 gfx1100 pvc", "sm_87 sm_88"},
+      {"sm_86", "sm_86 sm_89", "sm_80", "sm_87"},
+      {"sm_87", "sm_87", "sm_86 sm_90", "sm_89"},
+      {"sm_70", "sm_75", "sm_80", "sm_72"},
+      {"sm_100", "sm_103 sm_107", "sm_110 sm_120", "sm_101"},
+      {"sm_90a", "sm_90", "sm_89 sm_100", ""},
+      {"sm_100a", "sm_100", "sm_103", ""},
+      {"sm_100f", "sm_100 sm_103 sm_107", "sm_101 sm_110 sm_120", "sm_109"},
+      {"sm_103f", "sm_103 sm_107", "sm_100", ""},
+      {"sm_120f", "sm_120 sm_121", "sm_130", "sm_122"},
+      {"compute_80", "sm_80 sm_87 sm_90 sm_120 sm_130", "sm_75 gfx942", ""},
+      {"compute_90a", "sm_90", "sm_100", ""},
+      {"compute_100f", "sm_103", "sm_120", ""},
+      {"sm_101a", "sm_101", "sm_103 sm_120", "sm_110"},
+      {"compute_101a", "sm_101 sm_110", "sm_120", ""},
+  });
+}
+
+TEST_F(CodeTargetsTest, ReadsPyTorchsLists) {
+  Check({
+      {"['sm_50', 'sm_80', 'sm_86', 'sm_90']", "sm_52 sm_89 sm_90", "sm_70 sm_120", ""},
+      {"8.0;9.0+PTX", "sm_86 sm_120", "sm_75", "sm_87"},
+      {"8.0 9.0a+PTX", "sm_90", "sm_100", ""},
+      {"12.0f", "sm_121", "sm_100", ""},
+      {"SM_80,\r\nGfx90A", "sm_80 gfx90a", "sm_90 gfx942", ""},
+      {"Ampere", "sm_80 sm_87 sm_120", "sm_75", ""},
+      {"Ampere+Tegra", "sm_87", "sm_80 sm_90", ""},
+      {"Turing;Blackwell+Tegra", "sm_75 sm_110", "sm_70", ""},
+      {"Blackwell", "sm_100 sm_121 sm_130", "sm_90 sm_110", ""},
+      {"[]", "", "sm_90 gfx942", ""},
+  });
+}
+
+TEST_F(CodeTargetsTest, FollowsAmdsRules) {
+  Check({
+      {"gfx1100", "gfx1100", "gfx1101 sm_110", ""},
+      {"gfx90a;gfx942", "gfx90a gfx942", "gfx908 gfx950 sm_90", ""},
+      {"hipv4-amdgcn-amd-amdhsa--gfx942", "gfx942", "gfx90a", ""},
+      {"gfx90a:xnack-", "", "gfx942", "gfx90a"},
+      {"gfx9-generic", "gfx900 gfx906 gfx90c", "gfx908 gfx90a gfx942 gfx1030", "gfx960"},
+      {"gfx9-4-generic", "gfx940 gfx942 gfx950", "gfx90a gfx900", ""},
+      {"gfx10-3-generic", "gfx1030 gfx1036", "gfx1010", ""},
+      {"gfx11-generic", "gfx1100 gfx1153", "gfx1170 gfx1200", "gfx1154"},
+      {"gfx12-generic", "gfx1201", "gfx1250", ""},
+      {"amdgcnspirv", "", "sm_90", "gfx942"},
+  });
+}
+
+TEST_F(CodeTargetsTest, TargetFeaturesMustEqualTheDevices) {
+  Device device = On("gfx90a");
+  device.sramecc = true;
+  device.xnack = false;
+  EXPECT_EQ(Answer("gfx90a", device), "yes: gfx90a is built for this chip");
+  EXPECT_TRUE(Answer("gfx90a:sramecc+:xnack-", device).starts_with("yes"));
+  EXPECT_TRUE(Answer("gfx90a:xnack+ gfx90a:xnack-", device).starts_with("yes"));
+  EXPECT_TRUE(Answer("gfx90a:xnack-:sramecc-", device).starts_with("no"));
+  EXPECT_EQ(Answer("gfx90a:xnack+", device),
+            "no: none of the targets loads on gfx90a: gfx90a:xnack+ needs the other xnack setting");
+}
+
+TEST_F(CodeTargetsTest, SaysWhichTargetLoadsOrCameNearest) {
+  EXPECT_EQ(Answer("8.0;9.0+PTX", On("sm_90")), "yes: sm_90 is built for this chip");
+  EXPECT_EQ(Answer("8.0;9.0+PTX", On("sm_120")),
+            "yes: compute_90 is PTX that the driver compiles for this chip");
+  EXPECT_EQ(
+      Answer("sm_100a", On("sm_103")),
+      "no: none of the targets loads on sm_103: sm_100a loads only on the chip that it names");
+  EXPECT_EQ(Answer("sm_90", On("gfx90a")), "no: none of the targets is for AMD GPUs");
+}
+
+TEST_F(CodeTargetsTest, IsUnknownWhereTheDeviceDoesNotTell) {
+  EXPECT_TRUE(Answer("compute_50", {.vendor = Vendor::kNvidia}).starts_with("unknown"));
+  EXPECT_TRUE(Answer("compute_50", {.vendor = Vendor::kAmd}).starts_with("no"));
+  Device unlisted = On("sm_132");
+  EXPECT_TRUE(Answer("sm_130", unlisted).starts_with("yes"));
+  unlisted.integrated = true;
+  EXPECT_TRUE(Answer("sm_130", unlisted).starts_with("unknown"));
+}
+
+TEST_F(CodeTargetsTest, ABadListIsAnErrorNeverANo) {
+  std::string many;
+  for (int i = 0; i < 300; ++i) many += "8.0;";
+  const std::string huge(20000, ' ');
+  const std::pair<std::string_view, std::string_view> cases[] = {
+      {" ; ", "no code targets"},
+      {"sm_80 sm90", "'sm90'; did you mean 'sm_90'?"},
+      {"sm90a", "did you mean 'sm_90a'?"},
+      {"90", "did you mean 'sm_90'?"},
+      {"9", "targets look like"},
+      {"9.10", "unknown code target"},
+      {"sm_", "unknown code target"},
+      {"compute_90+PTX", "unknown code target"},
+      {"8.0a", "the 'a' suffix starts at sm_90"},
+      {"sm_90f", "the 'f' suffix at sm_100"},
+      {"Hoper", "did you mean 'hopper'?"},
+      {"All", "depends on the build machine"},
+      {"gfx11-genric", "did you mean 'gfx11-generic'?"},
+      {"gfx90a:xnack", "bad target feature 'xnack'"},
+      {"gfx90a:xnack+:xnack-", "may each come once"},
+      {"gfx90a:", "bad target feature ''"},
+      {many, "limit of 256"},
+      {huge, "limit of 16 KiB"},
+  };
+  for (const auto& [list, message] : cases) {
+    const std::string answer = Answer(list, On("sm_90"));
+    EXPECT_TRUE(answer.starts_with("error") && answer.find(message) != answer.npos) << answer;
+  }
+}
+
+}  // namespace
+}  // namespace capsd
