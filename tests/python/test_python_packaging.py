@@ -17,7 +17,7 @@ assert capsd.__version__ == importlib.metadata.version("capsd")
 assert (plugin.group, plugin.value) == ("pytest11", "capsd.pytest_plugin")
 assert capsd.check('package("capsd") and symbol("wave", "open")').source_kind == "probe"
 assert len(capsd.node().backends) == 3
-print(capsd.View(assume="sm_90").check("tma").verdict, capsd.View(assume="gfx1100").check("tma").verdict)
+print(*(capsd.View(assume=arch).check("tma").verdict for arch in ("sm_90", "gfx1100")))
 """
 
 
