@@ -1,0 +1,14 @@
+find_path(CAPSD_SPDLOG_INCLUDE_DIR spdlog/logger.h REQUIRED)
+find_path(CAPSD_CLI11_INCLUDE_DIR CLI/App.hpp REQUIRED)
+
+capsd_library(daemon
+  SOURCES config.cc daemon.cc log.cc notifier.cc options.cc outlets.cc settings.cc signals.cc
+          summary.cc
+  DEPS capsd_inventory capsd_publish capsd_rpc
+  PRIVATE_DEPS capsd_codec)
+target_include_directories(capsd_daemon SYSTEM PRIVATE
+  ${CAPSD_SPDLOG_INCLUDE_DIR} ${CAPSD_CLI11_INCLUDE_DIR})
+# Distributions ship no static spdlog or fmt, so both are used as headers.
+target_compile_definitions(capsd_daemon PRIVATE FMT_HEADER_ONLY CAPSD_VERSION="${PROJECT_VERSION}")
+
+capsd_program(capsd SOURCES main.cc DEPS capsd_daemon)

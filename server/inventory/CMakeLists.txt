@@ -2,3 +2,9 @@ capsd_library(inventory
   SOURCES findings.cc node_probe.cc probe_run.cc
   DEPS capsd_catalog capsd_os
   PRIVATE_DEPS capsd_codec)
+
+# Only the daemon follows a node over time, so a build of capsd-probe alone leaves this part out.
+if(CAPSD_GRPC)
+  target_sources(capsd_inventory PRIVATE
+    inventory.cc kernel_signs.cc library_signs.cc signs.cc tracker.cc)
+endif()

@@ -52,11 +52,12 @@ void ProbeRun::AppendPollFds(std::vector<pollfd>& fds) const {
   if (child_) child_->AppendPollFds(fds);
 }
 
-void ProbeRun::Pump(Instant now) {
-  if (!child_) return;
+bool ProbeRun::Pump(Instant now) {
+  if (!child_) return false;
   Child& child = *child_;
   child.Pump();
-  if (done()) return;
+  if (done()) return false;
+  const size_t taken_before = bytes_taken_;
   TakeLines(child.result());
   if (!done()) {
     const std::string by_hand = Cat("run 'capsd-probe ", kind_.command, "' to see more");
@@ -70,12 +71,13 @@ void ProbeRun::Pump(Instant now) {
            kind_.vendor ? "look for a hung driver in the kernel log, or allow more time"
                         : "look for a hung mount on the library path, or allow more time");
     } else {
-      return;
+      return bytes_taken_ != taken_before;
     }
   }
   findings_.status.probe_ms =
       static_cast<uint32_t>(std::chrono::duration_cast<Duration>(now - started_).count());
   child.Kill();
+  return true;
 }
 
 void ProbeRun::TakeLines(std::string_view result) {

@@ -36,8 +36,9 @@ class ProbeRun {
   // As Child's: an exit may make none of these ready, so also pump on SIGCHLD or on a timer.
   void AppendPollFds(std::vector<pollfd>& fds) const;
 
-  // Takes the child's new lines and applies the deadline. Never blocks.
-  void Pump(Instant now);
+  // Takes the child's new lines and applies the deadline. Never blocks. Returns whether there are
+  // new findings.
+  bool Pump(Instant now);
 
   Instant deadline() const { return started_ + timeout_; }
 

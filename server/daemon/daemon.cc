@@ -1,0 +1,284 @@
+#include "server/daemon/daemon.h"
+
+#include <malloc.h>
+#include <poll.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+
+#include "common/base/text.h"
+#include "common/os/locations.h"
+#include "server/daemon/notifier.h"
+#include "server/daemon/outlets.h"
+#include "server/daemon/settings.h"
+#include "server/daemon/signals.h"
+#include "server/daemon/summary.h"
+
+namespace capsd {
+namespace {
+
+using namespace std::chrono_literals;
+
+Instant Now() { return Instant::clock::now(); }
+
+uint32_t LeaseSeconds(Duration check_interval) {
+  return static_cast<uint32_t>(LeaseFor(check_interval) / 1s);
+}
+
+// As from --replay <(ssh node capsctl show --json). It cannot be read a second time.
+bool IsPipe(const std::optional<std::string>& path) {
+  struct stat info {};
+  return path && ::stat(path->c_str(), &info) == 0 && S_ISFIFO(info.st_mode);
+}
+
+class Daemon {
+ public:
+  Daemon(Options options, Environment environment, Config config, Signals signals,
+         RuntimeDirectory directory)
+      : options_(std::move(options)),
+        environment_(std::move(environment)),
+        config_(std::move(config)),
+        signals_(std::move(signals)),
+        directory_(std::move(directory)),
+        notifier_(environment_) {}
+
+  Status Start(const Root& root);
+  Status Serve();
+
+ private:
+  Inventory::News Step(Instant now);
+  void Wait(Instant until);
+  void Refresh(bool by_signal, Instant now);
+  Status Reload();
+  void BeginRound(Instant now);
+  void EndRound();
+  ServedState NextState();
+  void Publish();
+  void Announce(const Snapshot& before);
+
+  const Options options_;
+  const Environment environment_;
+  Config config_;
+  Signals signals_;
+  RuntimeDirectory directory_;
+  Notifier notifier_;
+
+  // The facts come from one of these two.
+  std::optional<Inventory> inventory_;
+  std::shared_ptr<const Snapshot> recording_;
+  Instant next_replay_check_;
+
+  Definitions definitions_;
+  std::string config_error_;
+  std::unique_ptr<Outlets> outlets_;
+  uint64_t generation_ = 0;
+  std::string status_;
+
+  // A round is the probes that the start, a Refresh call or a SIGHUP waits for.
+  std::optional<Instant> round_deadline_;
+  bool refreshing_ = false;  // The round has asked every back end again; later requests share it.
+  bool owes_ready_ = true;
+};
+
+Status Daemon::Start(const Root& root) {
+  // A killed daemon's file must not be read while this one starts, nor outlive a failed start.
+  PublishedFile(directory_.PathOf(kSnapshotFileName)).Remove();
+  if (!options_.replay_file) {
+    // The drivers take far longer than all the rest, so they are started first.
+    inventory_.emplace(ProbeOptions{.environment = environment_,
+                                    .root = root,
+                                    .hip_directories = config_.hip_directories,
+                                    .timeout = config_.probe_timeout},
+                       config_.check_interval, Now());
+    Step(Now());
+  }
+  BeginRound(Now());
+
+  auto recording = LoadRecording(options_);
+  if (!recording) return recording.error();
+  recording_ = *std::move(recording);
+  auto definitions = LoadDefinitions(environment_, recording_.get());
+  if (!definitions) return definitions.error();
+  definitions_ = *std::move(definitions);
+  auto outlets = Outlets::Open(directory_, config_, NextState());
+  if (!outlets) return outlets.error();
+  outlets_ = *std::move(outlets);
+
+  Log(LogLevel::kInfo,
+      Cat("capsd " CAPSD_VERSION " is serving unix:", directory_.PathOf(kQuerySocketName)));
+  if (const auto port = outlets_->server().tls_port()) {
+    const std::string& address = config_.tls.address;
+    Log(LogLevel::kInfo, Cat("also serving ", address.substr(0, address.rfind(':')), ':', *port,
+                             " with mutual TLS"));
+  }
+  if (options_.replay_file) {
+    Log(LogLevel::kInfo, Cat("replaying ", *options_.replay_file, "; this is not the real node"));
+  }
+  Announce({});
+  return {};
+}
+
+Status Daemon::Serve() {
+  while (true) {
+    const Instant now = Now();
+    const Signals::Received received = signals_.Take();
+    if (received.stop) break;
+    if (!directory_.held()) {
+      return Error{Cat("the lock file in ", directory_.path(),
+                       " has been removed, so clients may not find this daemon; start it again")};
+    }
+    const bool called = outlets_->server().TakeRefreshRequests();
+    if (called || received.reload) Refresh(received.reload, now);
+
+    const Inventory::News news = Step(now);
+    const bool round_ends =
+        round_deadline_ && (now >= *round_deadline_ || !inventory_ || inventory_->settled());
+    if (news.changed || (round_ends && refreshing_)) {
+      Publish();
+    } else if (news.confirmed) {
+      outlets_->Renew();
+    }
+    if (round_ends) EndRound();
+
+    Wait(std::min({inventory_ ? inventory_->next_step() : next_replay_check_,
+                   round_deadline_.value_or(Instant::max()), notifier_.FeedWatchdog(now)}));
+  }
+  notifier_.Send("STOPPING=1");
+  Log(LogLevel::kInfo, "stopping");
+  return {};
+}
+
+Inventory::News Daemon::Step(Instant now) {
+  if (!inventory_) {
+    if (now < next_replay_check_) return {};
+    next_replay_check_ = now + config_.check_interval;
+    return {.confirmed = true};
+  }
+  Inventory::News news = inventory_->Step(now);
+  for (const std::string& notice : news.notices) Log(LogLevel::kInfo, notice);
+  for (const std::string& warning : news.warnings) Log(LogLevel::kWarning, warning);
+  return news;
+}
+
+void Daemon::Wait(Instant until) {
+  std::vector<pollfd> fds = {{signals_.fd(), POLLIN, 0},
+                             {outlets_->server().refresh_fd(), POLLIN, 0}};
+  if (inventory_) inventory_->AppendPollFds(fds);
+  const Duration left = std::max(std::chrono::ceil<Duration>(until - Now()), 0ms);
+  // It fails at once if the limit on descriptors has been set below their number.
+  if (::poll(fds.data(), fds.size(), static_cast<int>(left.count())) < 0) ::poll(nullptr, 0, 10);
+}
+
+void Daemon::Refresh(bool by_signal, Instant now) {
+  if (by_signal && !std::exchange(owes_ready_, true)) {
+    const auto microseconds = now.time_since_epoch() / 1us;
+    notifier_.Send(Cat("RELOADING=1\nMONOTONIC_USEC=", microseconds));
+  }
+  if (!refreshing_)
+    Log(LogLevel::kInfo, by_signal ? "reloading on SIGHUP" : "reloading on request");
+
+  const Status reloaded = Reload();
+  std::string error = reloaded ? "" : ValidUtf8(reloaded.error().message);
+  if (!reloaded && (!refreshing_ || error != config_error_)) {
+    Log(LogLevel::kError, Cat(error, "\nthe last good config, gates and catalog stay in use"));
+  }
+  config_error_ = std::move(error);
+  // New gates and chips need no probe, so they do not wait for one.
+  const std::shared_ptr<const Snapshot> served = outlets_->snapshot();
+  if (served->config_error != config_error_ || served->gates != definitions_.node_gates ||
+      (inventory_ && served->catalog_revision != definitions_.catalog->revision()) ||
+      served->lease_seconds != LeaseSeconds(config_.check_interval)) {
+    Publish();
+  }
+
+  if (std::exchange(refreshing_, true)) return;
+  if (inventory_) inventory_->Refresh(now);
+  BeginRound(now);
+}
+
+// All of the files take effect, or none.
+Status Daemon::Reload() {
+  auto config = IsPipe(options_.config_file) ? config_ : LoadConfig(options_, environment_);
+  if (!config) return config.error();
+  auto recording = IsPipe(options_.replay_file) ? recording_ : LoadRecording(options_);
+  if (!recording) return recording.error();
+  auto definitions = LoadDefinitions(environment_, recording->get());
+  if (!definitions) return definitions.error();
+
+  config_ = *std::move(config);
+  recording_ = *std::move(recording);
+  definitions_ = *std::move(definitions);
+  SetLogLevel(config_.log_level);
+  outlets_->Configure(config_);
+  next_replay_check_ = {};
+  if (inventory_) {
+    inventory_->Configure(config_.probe_timeout, config_.hip_directories, config_.check_interval);
+  }
+  return {};
+}
+
+// The probes' own deadline ends a round, unless changes keep overtaking them.
+void Daemon::BeginRound(Instant now) {
+  const Duration longest = 2 * config_.probe_timeout + 1s;
+  round_deadline_ = now + longest;
+  if (owes_ready_) notifier_.Send(Cat("EXTEND_TIMEOUT_USEC=", (longest + 10s) / 1us));
+}
+
+void Daemon::EndRound() {
+  round_deadline_.reset();
+  refreshing_ = false;
+  outlets_->server().CompleteRefreshes();
+  if (std::exchange(owes_ready_, false)) notifier_.Send("READY=1");
+  ::malloc_trim(0);  // The daemon may now be idle for months.
+}
+
+ServedState Daemon::NextState() {
+  Snapshot snapshot = inventory_ ? inventory_->MakeSnapshot(*definitions_.catalog) : *recording_;
+  if (recording_) snapshot.recording = true;
+  snapshot.generation = ++generation_;
+  snapshot.lease_seconds = LeaseSeconds(config_.check_interval);
+  snapshot.gates = definitions_.node_gates;
+  snapshot.config_error = config_error_;
+  return {.snapshot = std::make_shared<const Snapshot>(std::move(snapshot)),
+          .catalog = definitions_.catalog,
+          .gates = definitions_.gates};
+}
+
+void Daemon::Publish() {
+  const std::shared_ptr<const Snapshot> before = outlets_->snapshot();
+  outlets_->Publish(NextState());
+  Announce(*before);
+}
+
+void Daemon::Announce(const Snapshot& before) {
+  const std::shared_ptr<const Snapshot> snapshot = outlets_->snapshot();
+  for (const LogRecord& record : DescribeNews(before, *snapshot)) Log(record.level, record.text);
+  std::string status = StatusLine(*snapshot);
+  Log(LogLevel::kDebug, Cat("published generation ", generation_, ": ", status));
+  if (status == status_) return;
+  notifier_.Send("STATUS=" + status);
+  status_ = std::move(status);
+}
+
+}  // namespace
+
+Status RunDaemon(const Options& options, const Environment& environment) {
+  auto signals = Signals::Capture();
+  if (!signals) return signals.error();
+  auto config = LoadConfig(options, environment);
+  if (!config) return config.error();
+  SetLogLevel(config->log_level);
+  const Result<Root> root = options.root ? Root::Open(*options.root) : Root();
+  if (!root) return root.error();
+  auto directory =
+      RuntimeDirectory::Acquire(options.runtime_directory ? std::vector{*options.runtime_directory}
+                                                          : RuntimeDirectories(environment));
+  if (!directory) return directory.error();
+
+  Daemon daemon(options, environment, *std::move(config), *std::move(signals),
+                *std::move(directory));
+  if (Status started = daemon.Start(*root); !started) return started;
+  return daemon.Serve();
+}
+
+}  // namespace capsd

@@ -1,0 +1,122 @@
+#include "server/daemon/outlets.h"
+
+#include <algorithm>
+#include <tuple>
+
+#include "common/base/text.h"
+#include "common/codec/snapshot_json.h"
+#include "common/os/host.h"
+#include "common/os/locations.h"
+
+namespace capsd {
+namespace {
+
+auto Fields(const TlsListener& tls) {
+  return std::tie(tls.address, tls.certificate_file, tls.key_file, tls.client_ca_file);
+}
+
+// What stands in for a snapshot that cannot be served, since the one before it is no longer true.
+std::shared_ptr<const Snapshot> WithoutFacts(const Snapshot& refused, const std::string& why) {
+  Snapshot snapshot = {.host = refused.host,
+                       .generation = refused.generation,
+                       .recording = refused.recording,
+                       .lease_seconds = refused.lease_seconds};
+  for (const VendorInfo& vendor : kVendors) {
+    snapshot.backends.push_back({.name = std::string(vendor.runtime),
+                                 .state = BackendState::kFailed,
+                                 .detail = Cat("the findings cannot be served: ", why)});
+  }
+  return std::make_shared<const Snapshot>(std::move(snapshot));
+}
+
+}  // namespace
+
+Result<std::unique_ptr<Outlets>> Outlets::Open(const RuntimeDirectory& directory,
+                                               const Config& config, ServedState state) {
+  ServerOptions options = {.query_socket = directory.PathOf(kQuerySocketName),
+                           .admin_socket = directory.PathOf(kAdminSocketName),
+                           .warn = [](std::string_view text) { Log(LogLevel::kWarning, text); }};
+  if (!config.tls.address.empty()) options.tls = config.tls;
+  auto server = RpcServer::Start(std::move(options), state);
+  if (!server) return server.error();
+  std::unique_ptr<Outlets> outlets(
+      new Outlets(directory, config.tls, *std::move(server), std::move(state)));
+  outlets->Configure(config);
+  outlets->Renew();
+  return outlets;
+}
+
+Outlets::Outlets(const RuntimeDirectory& directory, TlsListener tls,
+                 std::unique_ptr<RpcServer> server, ServedState state)
+    : directory_(directory),
+      tls_(std::move(tls)),
+      server_(std::move(server)),
+      state_(std::move(state)),
+      snapshot_file_(directory.PathOf(kSnapshotFileName)) {}
+
+Outlets::~Outlets() {
+  if (directory_.held()) snapshot_file_.Remove();
+}
+
+void Outlets::Configure(const Config& config) {
+  if (Fields(config.tls) != Fields(tls_)) {
+    Log(LogLevel::kWarning, "the tls_ keys have changed; they take effect when capsd is restarted");
+  }
+  export_expiry_ = config.export_expiry;
+  const std::pair<const char*, std::string> wanted[] = {{"nfd", config.nfd_file},
+                                                        {"prometheus", config.prometheus_file}};
+  for (const auto& entry : wanted) {
+    const auto file = std::find_if(exports_.begin(), exports_.end(), [&](const ExportFile& kept) {
+      return kept.format() == entry.first;
+    });
+    if (file != exports_.end()) {
+      if (file->path() == entry.second) continue;
+      file->Remove();
+      exports_.erase(file);
+    }
+    if (!entry.second.empty()) exports_.emplace_back(entry.first, entry.second);
+  }
+}
+
+void Outlets::Publish(ServedState state) {
+  // gRPC first: whoever has read a generation in the file can then name it in a call.
+  Status served = server_->Publish(state);
+  if (!served) {
+    state.snapshot = WithoutFacts(*state.snapshot, served.error().message);
+    served = server_->Publish(state);
+  }
+  if (!served) Log(LogLevel::kError, served.error().message);
+  state_ = std::move(state);
+  WriteSnapshotFile();
+  UpdateExports();
+}
+
+void Outlets::Renew() {
+  if (!snapshot_file_.Touch()) WriteSnapshotFile();
+  UpdateExports();
+}
+
+void Outlets::WriteSnapshotFile() {
+  const Status written = snapshot_file_.Write(ToJson(*snapshot(), JsonStyle::kCompact) + '\n');
+  std::string problem = written ? "" : written.error().message;
+  if (problem == snapshot_file_problem_) return;
+  if (written) {
+    Log(LogLevel::kInfo, Cat(snapshot_file_.path(), " is published again"));
+  } else {
+    Log(LogLevel::kError, Cat("cannot write ", problem,
+                              "; gRPC still answers, and the file is tried again at each check"));
+  }
+  snapshot_file_problem_ = std::move(problem);
+}
+
+void Outlets::UpdateExports() {
+  const auto expiry = static_cast<uint64_t>(export_expiry_ / std::chrono::seconds(1));
+  for (ExportFile& file : exports_) {
+    for (const std::string& problem : file.Update(state_.snapshot, *state_.gates, *state_.catalog,
+                                                  UnixTimeMs() / 1000, expiry)) {
+      Log(LogLevel::kWarning, Cat(file.format(), ": ", problem));
+    }
+  }
+}
+
+}  // namespace capsd

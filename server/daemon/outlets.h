@@ -1,0 +1,54 @@
+// Every way in which a snapshot leaves the daemon: gRPC, snapshot.json and the schedulers' files.
+// One that fails is logged and tried again, and never holds up the others.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "server/daemon/config.h"
+#include "server/publish/export_file.h"
+#include "server/publish/published_file.h"
+#include "server/publish/runtime_directory.h"
+#include "server/rpc/server.h"
+
+namespace capsd {
+
+class Outlets {
+ public:
+  // Serves and publishes `state`. The directory must outlive the result.
+  static Result<std::unique_ptr<Outlets>> Open(const RuntimeDirectory& directory,
+                                               const Config& config, ServedState state);
+
+  // Removes snapshot.json and the sockets. The schedulers' files stay until they expire, so that
+  // a restart drops no label.
+  ~Outlets();
+
+  // A file that is no longer wanted is removed. The TCP listener stays as it was opened.
+  void Configure(const Config& config);
+
+  void Publish(ServedState state);
+
+  // The node has been found unchanged: renews the lease and the expiries, and mends a lost file.
+  void Renew();
+
+  std::shared_ptr<const Snapshot> snapshot() const { return state_.snapshot; }
+  RpcServer& server() { return *server_; }
+
+ private:
+  Outlets(const RuntimeDirectory& directory, TlsListener tls, std::unique_ptr<RpcServer> server,
+          ServedState state);
+  void WriteSnapshotFile();
+  void UpdateExports();
+
+  const RuntimeDirectory& directory_;
+  TlsListener tls_;
+  std::unique_ptr<RpcServer> server_;
+  ServedState state_;
+  PublishedFile snapshot_file_;
+  std::string snapshot_file_problem_;
+  std::vector<ExportFile> exports_;
+  Duration export_expiry_{};
+};
+
+}  // namespace capsd

@@ -1,0 +1,159 @@
+#include "server/inventory/inventory.h"
+
+#include <algorithm>
+
+#include "common/base/text.h"
+#include "common/os/host.h"
+
+namespace capsd {
+namespace {
+
+using namespace std::chrono_literals;
+
+// Closing eight GPUs takes seconds. A killed child that outlasts this is reported as stuck.
+constexpr Duration kLongestExit = 15s;
+
+Findings StuckFindings(Findings findings) {
+  findings.status.state = BackendState::kTimedOut;
+  findings.status.detail =
+      "an earlier probe is stuck in the kernel and cannot be ended, so no other is started; look "
+      "for a hung driver or mount in the kernel log, and reset the GPU or reboot";
+  return findings;
+}
+
+}  // namespace
+
+Duration LeaseFor(Duration check_interval) { return 2 * check_interval + 6s; }
+
+Inventory::Inventory(ProbeOptions options, Duration check_interval, Instant now)
+    : options_(std::move(options)),
+      check_interval_(check_interval),
+      kernel_signs_(options_.root),
+      library_signs_(options_.root),
+      next_check_(now) {
+  slots_.reserve(kProbeKinds.size());
+  for (const ProbeKind& kind : kProbeKinds) slots_.push_back({kind, Tracker(kind, now)});
+}
+
+void Inventory::Configure(Duration probe_timeout, std::vector<std::string> hip_directories,
+                          Duration check_interval) {
+  options_.timeout = probe_timeout;
+  options_.hip_directories = std::move(hip_directories);
+  next_check_ += check_interval - check_interval_;
+  check_interval_ = check_interval;
+}
+
+Inventory::News Inventory::Step(Instant now) {
+  bool check = now >= next_check_;
+  for (Slot& slot : slots_) {
+    if (slot.run && slot.run->Pump(now)) slot.unreported = true;
+    if (slot.run && slot.run->gone() && !slot.tracker.running()) slot.run.reset();
+    const auto start = NextStart(slot);
+    if (!blind_since_ && (slot.unreported || (start && now >= *start))) check = true;
+  }
+  News news;
+  if (check) Check(now, news);
+  return news;
+}
+
+Instant Inventory::next_step() const {
+  Instant next = next_check_;
+  for (const Slot& slot : slots_) {
+    if (slot.run && !slot.run->done()) next = std::min(next, slot.run->deadline());
+    if (const auto start = NextStart(slot); start && !blind_since_) next = std::min(next, *start);
+  }
+  return next;
+}
+
+void Inventory::AppendPollFds(std::vector<pollfd>& fds) const {
+  for (const Slot& slot : slots_) {
+    if (slot.run) slot.run->AppendPollFds(fds);
+  }
+}
+
+void Inventory::Refresh(Instant now) {
+  for (Slot& slot : slots_) slot.tracker.Refresh(now);
+}
+
+bool Inventory::settled() const {
+  return std::none_of(slots_.begin(), slots_.end(),
+                      [](const Slot& slot) { return slot.tracker.awaited(); });
+}
+
+Snapshot Inventory::MakeSnapshot(const Catalog& catalog) const {
+  Snapshot snapshot;
+  for (const Slot& slot : slots_) AddFindings(slot.kind, slot.tracker.served(), catalog, snapshot);
+  snapshot.host = host_;
+  snapshot.probed_at_ms = probed_at_ms_;
+  snapshot.catalog_revision = catalog.revision();
+  return snapshot;
+}
+
+std::optional<Instant> Inventory::NextStart(const Slot& slot) const {
+  const std::optional<Instant> due = slot.tracker.due();
+  if (!due || !slot.run) return due;
+  return std::max(*due, slot.killed_at + std::min(options_.timeout, kLongestExit));
+}
+
+// Every start and every result comes straight after a look at the signs, so findings are served
+// only if the node was the same before and after the probe.
+void Inventory::Check(Instant now, News& news) {
+  next_check_ = now + check_interval_;
+  Host host = ReadHost(options_.root);
+  auto vendor_signs = kernel_signs_.Read(host);
+  if (!vendor_signs) {
+    const std::string& why = vendor_signs.error().message;
+    if (!blind_since_) {
+      blind_since_ = now;
+      news.warnings.push_back(Cat("cannot check the node for changes: ", why));
+    }
+    if (now - *blind_since_ < LeaseFor(check_interval_) - 2 * check_interval_) return;
+    // Nothing vouches for the findings any longer.
+    for (Slot& slot : slots_) {
+      if (slot.tracker.Observe({.fixed = {{"the check", "failed"}}}, now)) news.changed = true;
+    }
+    return;
+  }
+  blind_since_.reset();
+  news.confirmed = true;
+  news.changed = host != host_;
+  host_ = std::move(host);
+
+  runtime_signs_.Update(options_);
+  for (Slot& slot : slots_) {
+    const std::optional<Vendor> vendor = slot.kind.vendor;
+    // The libraries come last, so that the drivers are already starting while they are listed.
+    Signs signs = vendor ? std::move((*vendor_signs)[static_cast<size_t>(*vendor)])
+                         : library_signs_.Read(options_.environment);
+    if (vendor) runtime_signs_.Add(*vendor, signs.fixed);
+
+    const uint64_t revision = slot.tracker.revision();
+    if (const auto change = slot.tracker.Observe(std::move(signs), now)) {
+      news.notices.push_back(Cat(slot.kind.backend, ": ", *change));
+    }
+    Advance(slot, now);
+    if (slot.tracker.revision() != revision) news.changed = true;
+  }
+}
+
+void Inventory::Advance(Slot& slot, Instant now) {
+  if (const auto start = NextStart(slot); start && now >= *start) {
+    slot.tracker.Start();
+    if (slot.run) return Finish(slot, StuckFindings(slot.tracker.served()), now);
+    slot.run.emplace(slot.kind, options_, now);
+    slot.unreported = slot.run->done();
+  }
+  if (!slot.run || !std::exchange(slot.unreported, false)) return;
+  if (!slot.run->done()) return slot.tracker.Report(slot.run->findings(), now);
+  Finish(slot, slot.run->findings(), now);
+  slot.killed_at = now;
+  if (slot.run->gone()) slot.run.reset();
+}
+
+void Inventory::Finish(Slot& slot, Findings findings, Instant now) {
+  slot.tracker.Report(std::move(findings), now);
+  if (!slot.tracker.awaited()) probed_at_ms_ = UnixTimeMs();
+  if (!slot.kind.vendor) library_signs_.Watch(slot.tracker.served().libraries);
+}
+
+}  // namespace capsd

@@ -1,0 +1,157 @@
+#include "server/inventory/kernel_signs.h"
+
+#include <algorithm>
+
+#include "common/base/text.h"
+
+namespace capsd {
+namespace {
+
+constexpr std::string_view kPciDevices = "/sys/bus/pci/devices/";
+
+struct KernelNames {
+  std::string_view pci_vendor;
+  std::string_view modules;
+};
+
+// In the order of kVendors.
+constexpr KernelNames kKernelNames[] = {
+    {"0x10de", "nvidia nvgpu"},
+    {"0x1002", "amdgpu"},
+    {"0x8086", "i915 xe"},
+};
+static_assert(std::size(kKernelNames) == std::size(kVendors));
+
+Signs& Of(VendorSigns& signs, Vendor vendor) { return signs[static_cast<size_t>(vendor)]; }
+
+std::optional<uint64_t> NumberAfter(std::string_view prefix, std::string_view name) {
+  return name.starts_with(prefix) ? ParseUint(name.substr(prefix.size())) : std::nullopt;
+}
+
+// An error if the function's files are not there, as while it is being added or removed.
+Result<std::optional<Vendor>> ReadGpuVendor(SignReader& reader, const std::string& address) {
+  const std::string pci_class = reader.Read(Cat(kPciDevices, address, "/class"));
+  if (pci_class.empty()) return Error{};
+  const bool display_or_accelerator =
+      pci_class.starts_with("0x03") || pci_class.starts_with("0x12");
+  if (!display_or_accelerator) return std::optional<Vendor>();
+  const std::string id = reader.Read(Cat(kPciDevices, address, "/vendor"));
+  if (id.empty()) return Error{};
+  for (size_t i = 0; i < std::size(kVendors); ++i) {
+    if (id == kKernelNames[i].pci_vendor) return std::optional(kVendors[i].vendor);
+  }
+  return std::optional<Vendor>();
+}
+
+}  // namespace
+
+Result<VendorSigns> KernelSigns::Read(const Host& host) {
+  VendorSigns signs;
+  for (size_t i = 0; i < signs.size(); ++i) {
+    SignMap& fixed = signs[i].fixed;
+    fixed["the boot id"] = host.boot_id;
+    reader_.AddAccess("/dev/dxg", fixed);
+    for (const std::string_view module : Words(kKernelNames[i].modules)) {
+      // The stamp shows a reload of the same version between two checks.
+      const std::string directory = Cat("/sys/module/", module);
+      reader_.AddStamp(directory, fixed);
+      const auto version = host.driver_versions.find(std::string(module));
+      if (version != host.driver_versions.end()) fixed[directory] += ' ' + version->second;
+    }
+  }
+  AddCards(signs);
+  AddRenderNodes(signs);
+  AddNvidia(Of(signs, Vendor::kNvidia));
+  AddAmd(Of(signs, Vendor::kAmd));
+  if (auto shortage = reader_.TakeShortage()) return *std::move(shortage);
+  return signs;
+}
+
+void KernelSigns::AddCards(VendorSigns& signs) {
+  const std::vector<std::string> addresses = reader_.List(kPciDevices);
+  std::erase_if(functions_, [&](const auto& function) {
+    return !std::binary_search(addresses.begin(), addresses.end(), function.first);
+  });
+  for (const std::string& address : addresses) {
+    auto function = functions_.find(address);
+    if (function == functions_.end()) {
+      const auto read = ReadGpuVendor(reader_, address);
+      if (!read) continue;
+      function = functions_.emplace(address, *read).first;
+    }
+    const std::optional<Vendor> vendor = function->second;
+    if (!vendor) continue;
+    SignMap& fixed = Of(signs, *vendor).fixed;
+    const std::string directory = Cat(kPciDevices, address);
+    fixed[directory] =
+        Cat(reader_.Stamp(directory + "/device"), ' ', reader_.LinkName(directory + "/driver"));
+    if (vendor != Vendor::kAmd) continue;
+    // Reading these would ask the card. A new mode also rebuilds the KFD topology.
+    reader_.AddStamp(directory + "/current_compute_partition", fixed);
+    reader_.AddStamp(directory + "/current_memory_partition", fixed);
+  }
+}
+
+void KernelSigns::AddRenderNodes(VendorSigns& signs) {
+  for (const std::string& name : reader_.List("/dev/dri")) {
+    if (!NumberAfter("renderD", name)) continue;
+    // The link ends in "<PCI address>/drm/<name>", or for a partition "amdgpu_xcp_N/drm/<name>".
+    const auto link = reader_.root().ReadLink("/sys/class/drm/" + name);
+    const std::string target = link ? *link : "";
+    const std::vector<std::string_view> steps = Split(target, '/');
+    const std::string parent(steps.size() >= 3 ? steps[steps.size() - 3] : "");
+    const auto function = functions_.find(parent);
+    for (const Vendor vendor : {Vendor::kAmd, Vendor::kIntel}) {
+      const bool may_be_its = function != functions_.end()
+                                  ? function->second == vendor
+                                  : vendor == Vendor::kAmd || !parent.starts_with("amdgpu");
+      if (may_be_its) reader_.AddAccess("/dev/dri/" + name, Of(signs, vendor).fixed);
+    }
+  }
+}
+
+void KernelSigns::AddNvidia(Signs& signs) {
+  reader_.AddStamp("/proc/driver/nvidia/version", signs.fixed);
+  for (const std::string& address : reader_.List("/proc/driver/nvidia/gpus")) {
+    reader_.AddStamp(Cat("/proc/driver/nvidia/gpus/", address, "/information"), signs.fixed);
+  }
+  AddMigInstances(signs);
+
+  reader_.AddStamp("/sys/module/nvidia_uvm", signs.on_demand);
+  for (const std::string& name : reader_.List("/dev")) {
+    if (name == "nvidiactl" || name == "nvidia-uvm" || NumberAfter("nvidia", name)) {
+      reader_.AddAccess("/dev/" + name, signs.on_demand);
+    }
+  }
+  for (const std::string& name : reader_.List("/dev/nvidia-caps")) {
+    // The first ones are for managing MIG, and any run of nvidia-smi makes them.
+    if (NumberAfter("nvidia-cap", name).value_or(0) > 2) {
+      reader_.AddAccess("/dev/nvidia-caps/" + name, signs.on_demand);
+    }
+  }
+}
+
+// Only the instances count: without persistence mode a card's own directory may come and go.
+void KernelSigns::AddMigInstances(Signs& signs) {
+  constexpr std::string_view kCapabilities = "/proc/driver/nvidia/capabilities/";
+  for (const std::string& card : reader_.List(kCapabilities)) {
+    if (!NumberAfter("gpu", card)) continue;
+    const std::string mig = Cat(kCapabilities, card, "/mig/");
+    for (const std::string& instance : reader_.List(mig)) {
+      signs.fixed[mig + instance] = Join(reader_.List(mig + instance), " ");
+    }
+  }
+}
+
+void KernelSigns::AddAmd(Signs& signs) {
+  const std::string topology = "/sys/class/kfd/kfd/topology";
+  reader_.AddAccess("/dev/kfd", signs.fixed);
+  const std::vector<std::string> nodes = reader_.List(topology + "/nodes");
+  if (nodes.empty()) return;
+  signs.fixed[topology] = reader_.Read(topology + "/generation_id");
+  for (const std::string& node : nodes) {
+    reader_.AddStamp(Cat(topology, "/nodes/", node, "/properties"), signs.fixed);
+  }
+}
+
+}  // namespace capsd

@@ -1,0 +1,109 @@
+#include "server/inventory/tracker.h"
+
+#include <algorithm>
+
+#include "common/base/text.h"
+
+namespace capsd {
+namespace {
+
+bool ReachedEveryDevice(const Findings& findings) {
+  return findings.status.state == BackendState::kOk &&
+         std::none_of(findings.devices.begin(), findings.devices.end(),
+                      [](const Device& device) { return device.usable == false; });
+}
+
+}  // namespace
+
+Duration RetryDelay(unsigned failures) {
+  constexpr Duration kLongest = std::chrono::minutes(5);
+  Duration delay = std::chrono::seconds(2);
+  for (unsigned i = 1; i < failures && delay < kLongest; ++i) delay += delay / 2;
+  return std::min(delay, kLongest);
+}
+
+Tracker::Tracker(const ProbeKind& kind, Instant now)
+    : kind_(kind),
+      served_(NoFindings(kind, BackendState::kProbing, "")),
+      due_(now),
+      not_before_(now) {}
+
+std::optional<std::string> Tracker::Observe(Signs signs, Instant now) {
+  std::optional<std::string> change;
+  if (signs_) {
+    change = FirstChange(signs_->fixed, signs.fixed);
+    if (!change) change = FirstChange(signs_->on_demand, signs.on_demand, /*ignore_new=*/running_);
+    if (!change && !appeared_) appeared_ = FirstChange(signs_->on_demand, signs.on_demand);
+  }
+  signs_ = std::move(signs);
+  if (change) {
+    Withdraw(*change);
+    overtaken_ = running_;
+    failures_ = 0;
+    due_ = now + kSettleTime;
+  }
+  return change;
+}
+
+void Tracker::Refresh(Instant now) {
+  awaited_ = true;
+  not_before_ = now;
+  if (!running_ && served_.status.state != BackendState::kProbing) due_ = now;
+}
+
+std::optional<Instant> Tracker::due() const {
+  if (running_ || !due_) return std::nullopt;
+  return std::max(*due_, not_before_);
+}
+
+void Tracker::Start() {
+  running_ = true;
+  overtaken_ = false;
+  appeared_.reset();
+  due_.reset();
+}
+
+void Tracker::Report(Findings findings, Instant now) {
+  const BackendState state = findings.status.state;
+  if (state == BackendState::kProbing) {
+    // The kernel's view is better than nothing, but no better than findings that still hold.
+    if (!overtaken_ && served_.status.state == state) Serve(std::move(findings));
+    return;
+  }
+
+  running_ = false;
+  // A probe that reached every device had the new files, whoever made them. One that did not may
+  // have just missed them.
+  if (!overtaken_ && appeared_ && !ReachedEveryDevice(findings)) {
+    Withdraw(*appeared_);
+    overtaken_ = true;
+    due_ = now + kSettleTime;
+  }
+  if (overtaken_) {
+    if (discards_ > 0) not_before_ = now + RetryDelay(discards_);
+    ++discards_;
+    return;
+  }
+
+  Serve(std::move(findings));
+  awaited_ = false;
+  discards_ = 0;
+  failures_ = Looked(state) ? 0 : failures_ + 1;
+  if (failures_ > 0) due_ = now + RetryDelay(failures_);
+}
+
+void Tracker::Withdraw(const std::string& change) {
+  Serve(NoFindings(kind_, BackendState::kProbing, Cat(change, "; probing again")));
+  awaited_ = true;
+}
+
+void Tracker::Serve(Findings findings) {
+  served_.status.probe_ms = findings.status.probe_ms;
+  if (served_.status != findings.status || served_.devices != findings.devices ||
+      served_.libraries != findings.libraries) {
+    ++revision_;
+  }
+  served_ = std::move(findings);
+}
+
+}  // namespace capsd

@@ -1,0 +1,69 @@
+// For one back end: when to probe, and which findings may be served. Pure: signs, findings and
+// the time are arguments.
+#pragma once
+
+#include <chrono>
+#include <optional>
+#include <string>
+
+#include "server/inventory/findings.h"
+#include "server/inventory/probe_run.h"
+#include "server/inventory/signs.h"
+
+namespace capsd {
+
+// A driver load or a repartition is a burst of changes. The probe waits for this much quiet.
+inline constexpr Duration kSettleTime{250};
+
+// The wait after the nth failure in a row: 2 s, then half as long again each time, up to 5 min.
+Duration RetryDelay(unsigned failures);
+
+class Tracker {
+ public:
+  // The first probe is due at once.
+  Tracker(const ProbeKind& kind, Instant now);
+
+  // Call it just before Start and Report, and at each check. After a change, which it returns in
+  // words, the old findings are withdrawn and a probe that is running no longer counts.
+  std::optional<std::string> Observe(Signs signs, Instant now);
+
+  // Asks for a probe with no change seen. One that is running or about to run serves for it.
+  void Refresh(Instant now);
+
+  // When the next probe should start. Nothing while one is running or none is needed.
+  std::optional<Instant> due() const;
+
+  void Start();
+
+  // What the running probe has found so far. Any state but kProbing ends the run.
+  void Report(Findings findings, Instant now);
+
+  bool running() const { return running_; }
+
+  // Whether the start, a change or a refresh still waits for its probe. A retry does not count.
+  bool awaited() const { return awaited_; }
+
+  const Findings& served() const { return served_; }
+
+  // Rises whenever `served` comes to say something new. A probe's duration is nothing new.
+  uint64_t revision() const { return revision_; }
+
+ private:
+  void Withdraw(const std::string& change);
+  void Serve(Findings findings);
+
+  ProbeKind kind_;
+  std::optional<Signs> signs_;
+  Findings served_;
+  uint64_t revision_ = 0;
+  std::optional<Instant> due_;
+  Instant not_before_;  // Holds back a probe whose runs keep being overtaken by changes.
+  unsigned failures_ = 0;
+  unsigned discards_ = 0;
+  bool awaited_ = true;
+  bool running_ = false;
+  bool overtaken_ = false;               // The node has changed during this run.
+  std::optional<std::string> appeared_;  // What this run may itself have created.
+};
+
+}  // namespace capsd
