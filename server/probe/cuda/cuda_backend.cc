@@ -1,6 +1,7 @@
 #include "server/probe/cuda/cuda_backend.h"
 
 #include <algorithm>
+#include <chrono>
 #include <future>
 
 #include "server/probe/cuda/cuda_api.h"
@@ -10,6 +11,9 @@
 
 namespace capsd {
 namespace {
+
+// After cuInit, which has by then woken every card. NVML needs some 20 ms for one that is awake.
+constexpr std::chrono::seconds kNvmlGrace{8};
 
 // Whether a card may have MIG instances beyond those that could be listed.
 bool HidesInstances(const NvidiaCard& card) {
@@ -37,12 +41,7 @@ class CudaProbe final : public VendorProbe {
   }
 
   VendorReport AskRuntime() override {
-    // The two libraries are separate clients of the driver, so NVML's time hides behind cuInit's.
-    auto nvml_listing =
-        std::async(std::launch::async | std::launch::deferred, [this] { return nvml_.List(); });
-    sources_.cuda = AskCuda(/*look_further=*/true);
-    sources_.nvml = nvml_listing.get();
-
+    AskLibraries();
     NvidiaCards joined = JoinCards(sources_);
     std::vector<NvidiaCard>& cards = joined.cards;
     if (!nvml_.MigUnchanged(sources_.nvml) ||
@@ -91,6 +90,21 @@ class CudaProbe final : public VendorProbe {
   }
 
  private:
+  void AskLibraries() {
+    // The two are separate clients of the driver, so NVML's time can hide behind cuInit's.
+    nvml_listing_ =
+        std::async(std::launch::async | std::launch::deferred, [this] { return nvml_.List(); });
+    sources_.cuda = AskCuda(/*look_further=*/true);
+    // NVML can block for good on one lost card, which must not cost the cards that CUDA has.
+    if (sources_.cuda.library.works() &&
+        nvml_listing_.wait_for(kNvmlGrace) == std::future_status::timeout) {
+      sources_.nvml.library = {.outcome = DriverLibraryState::kBroken,
+                               .problem = "NVML does not answer; see whether nvidia-smi hangs too"};
+    } else {
+      sources_.nvml = nvml_listing_.get();
+    }
+  }
+
   // Neither layout is served, since what was read may be part of each.
   VendorReport MigChanged() {
     VendorReport report = ListFromKernel();
@@ -109,12 +123,14 @@ class CudaProbe final : public VendorProbe {
   const Root& root_;
   NvidiaSources sources_;
   Nvml nvml_;
+  std::future<NvmlListing> nvml_listing_;
 };
 
 }  // namespace
 
 void ProbeCuda(const BackendOptions& options, const Report& report) {
-  CudaProbe probe(options.root);
+  // Never destroyed, since its thread may still be inside NVML.
+  static CudaProbe probe(options.root);
   RunVendorProbe(Vendor::kNvidia, probe, options, report);
 }
 
