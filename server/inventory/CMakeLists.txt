@@ -7,4 +7,5 @@ capsd_library(inventory
 if(CAPSD_GRPC)
   target_sources(capsd_inventory PRIVATE
     inventory.cc kernel_signs.cc library_signs.cc signs.cc tracker.cc)
+  target_link_libraries(capsd_inventory PRIVATE capsd_probe_libraries)
 endif()

@@ -153,7 +153,6 @@ void Inventory::Advance(Slot& slot, Instant now) {
 void Inventory::Finish(Slot& slot, Findings findings, Instant now) {
   slot.tracker.Report(std::move(findings), now);
   if (!slot.tracker.awaited()) probed_at_ms_ = UnixTimeMs();
-  if (!slot.kind.vendor) library_signs_.Watch(slot.tracker.served().libraries);
 }
 
 }  // namespace capsd

@@ -6,6 +6,8 @@
 
 #include "common/base/text.h"
 #include "common/os/library_path.h"
+#include "server/probe/libraries/library_table.h"
+#include "server/probe/libraries/search_places.h"
 
 namespace capsd {
 namespace {
@@ -18,15 +20,33 @@ constexpr std::string_view kRuntimeNames[] = {
 };
 static_assert(std::size(kRuntimeNames) == std::size(kVendors));
 
-// How the files and directories of the libraries in kLibraryNames begin, after any "lib".
-constexpr std::string_view kStems[] = {"cud",    "cublas", "nvrtc",  "nccl", "roc",
-                                       "amdhip", "hip",    "miopen", "rccl", "ze_",
-                                       "level_", "dnnl",   "oneapi", "intel"};
+bool IsListedLibrary(std::string_view name) {
+  return std::any_of(
+      std::begin(kLibraryTable), std::end(kLibraryTable),
+      [&](const LibraryRow& row) { return !row.file.empty() && name.starts_with(row.file); });
+}
 
-bool MayBeListed(std::string_view file_name) {
-  const std::string name = Lower(file_name.substr(file_name.starts_with("lib") ? 3 : 0));
-  return std::any_of(std::begin(kStems), std::end(kStems),
-                     [&](std::string_view stem) { return name.starts_with(stem); });
+// Those that exist, each under the first of its names.
+std::vector<std::string> Distinct(const Root& root, std::vector<std::string> directories) {
+  std::vector<std::string> kept;
+  std::set<std::pair<dev_t, ino_t>> seen;
+  for (std::string& directory : directories) {
+    const auto info = root.Stat(directory);
+    if (info && seen.emplace(info->st_dev, info->st_ino).second)
+      kept.push_back(std::move(directory));
+  }
+  return kept;
+}
+
+void AddVersionFiles(const SignReader& reader, const std::string& prefix, SignMap& signs) {
+  for (const LibraryRow& row : kLibraryTable) {
+    if (!row.marker.empty()) reader.AddStamp(Cat(prefix, '/', row.marker), signs);
+    for (const VersionFile& file : row.version_files) {
+      for (const std::string_view path : Words(file.paths)) {
+        reader.AddStamp(Cat(prefix, '/', path), signs);
+      }
+    }
+  }
 }
 
 // Differs once an entry has been added, removed or replaced.
@@ -69,15 +89,7 @@ void RuntimeSigns::Update(const ProbeOptions& options) {
   for (const std::string& name : reader_.List("/opt")) {
     if (name.starts_with("rocm")) add_rocm("/opt/" + name);
   }
-
-  directories_.clear();
-  std::set<std::pair<dev_t, ino_t>> seen;
-  for (std::string& directory : candidates) {
-    const auto info = reader_.root().Stat(directory);
-    if (info && seen.emplace(info->st_dev, info->st_ino).second) {
-      directories_.push_back(std::move(directory));
-    }
-  }
+  directories_ = Distinct(reader_.root(), std::move(candidates));
 }
 
 void RuntimeSigns::Add(Vendor vendor, SignMap& signs) const {
@@ -91,67 +103,53 @@ void RuntimeSigns::Add(Vendor vendor, SignMap& signs) const {
   }
 }
 
+// It looks where FindSearchPlaces does, without listing every directory each time.
 Signs LibrarySigns::Read(const Environment& environment) {
-  Signs signs;
-  const auto add = [&](const std::string& directory) {
-    const SignMap& entries = Entries(directory);
-    signs.fixed.insert(entries.begin(), entries.end());
-    return !entries.empty();
-  };
-
+  const Root& root = reader_.root();
   loader_.Update(reader_, environment);
-  std::vector<std::string> in_use;
-  for (const std::string& directory : loader_.directories()) {
-    if (add(directory)) in_use.push_back(directory);
-  }
-  signs.fixed["the loader's search order"] = Join(in_use, ":");
-
-  std::vector<std::string> prefixes = {"/usr", "/usr/local"};
-  for (const char* parent : {"/opt", "/usr/local"}) {
-    for (const auto& [path, stamp] : Entries(parent)) prefixes.push_back(path);
-  }
+  std::vector<std::string> prefixes = ExpandPrefixes(root, environment, kInstallPrefixes);
+  std::vector<std::string> directories = loader_.directories();
   for (const std::string& prefix : prefixes) {
-    for (const char* part : {"/lib", "/lib64", "/include"}) add(prefix + part);
-    for (const char* file : {"/version.json", "/version.txt", "/.info/version"}) {
-      reader_.AddStamp(prefix + file, signs.fixed);
-    }
+    directories.insert(directories.end(), {prefix + "/lib64", prefix + "/lib"});
   }
 
-  for (auto& [path, stamp] : watched_) {
-    std::string now = reader_.Stamp(path);
-    if (now != stamp) ++rewrites_;
-    stamp = std::move(now);
+  Signs signs;
+  std::string order;
+  for (const std::string& directory : Distinct(root, std::move(directories))) {
+    const std::vector<std::string>& names = LibrariesIn(directory);
+    if (names.empty()) continue;
+    for (const std::string& name : names) reader_.AddStamp(Cat(directory, '/', name), signs.fixed);
+    const auto& searched = loader_.directories();
+    if (std::count(searched.begin(), searched.end(), directory) > 0) order += directory + ':';
+    const auto real = root.Resolve(directory);
+    if (real) prefixes.push_back(PrefixOf(*real));
   }
-  signs.fixed["a listed library's file"] = Cat(rewrites_);
+  signs.fixed["the loader's search order"] = order;
+  std::erase(prefixes, "");
+  for (const std::string& prefix : Distinct(root, std::move(prefixes))) {
+    AddVersionFiles(reader_, prefix, signs.fixed);
+  }
+  // Of two installs, the one that a link such as /usr/local/cuda leads to is preferred.
+  for (const char* home : {"/usr/local/cuda", "/opt/cuda", "/opt/rocm"}) {
+    if (const auto real = root.Resolve(home)) signs.fixed[home] = *real;
+  }
   return signs;
 }
 
-void LibrarySigns::Watch(const std::vector<Library>& libraries) {
-  watched_.clear();
-  for (const Library& library : libraries) reader_.AddStamp(library.path, watched_);
-}
-
 // A system directory has thousands of entries, so it is listed only when it has changed.
-const SignMap& LibrarySigns::Entries(const std::string& directory) {
+const std::vector<std::string>& LibrarySigns::LibrariesIn(const std::string& directory) {
   Listing& listing = listings_[directory];
   const auto info = reader_.root().Stat(directory);
-  if (!info) listing = {};
-  if (!info || DirectoryStamp(*info) == listing.directory_stamp) return listing.entries;
+  if (!info || DirectoryStamp(*info) == listing.directory_stamp) return listing.names;
 
   const std::vector<std::string> names = reader_.List(directory);
-  if (reader_.TakeShortage()) return listing.entries;
-  listing.entries.clear();
-  for (const std::string& name : names) {
-    if (!MayBeListed(name)) continue;
-    const std::string path = Cat(directory, '/', name);
-    const auto entry = reader_.root().Stat(path);
-    // An overlay file system may renumber a directory that has not changed.
-    if (entry) listing.entries[path] = S_ISDIR(entry->st_mode) ? "" : reader_.Stamp(path);
-  }
+  if (reader_.TakeShortage()) return listing.names;
+  listing.names.clear();
+  std::copy_if(names.begin(), names.end(), std::back_inserter(listing.names), IsListedLibrary);
   // File times are coarse: a second change just after the first may leave the stamp as it is.
   const bool at_rest = std::abs(std::time(nullptr) - info->st_ctim.tv_sec) > 1;
   listing.directory_stamp = at_rest ? DirectoryStamp(*info) : "";
-  return listing.entries;
+  return listing.names;
 }
 
 }  // namespace capsd

@@ -43,21 +43,16 @@ class LibrarySigns {
 
   Signs Read(const Environment& environment);
 
-  // From now on it is a change if one of these files is rewritten in place.
-  void Watch(const std::vector<Library>& libraries);
-
  private:
   struct Listing {
     std::string directory_stamp;
-    SignMap entries;
+    std::vector<std::string> names;
   };
-  const SignMap& Entries(const std::string& directory);
+  const std::vector<std::string>& LibrariesIn(const std::string& directory);
 
   SignReader reader_;
   LoaderPath loader_;
   std::map<std::string, Listing> listings_;
-  SignMap watched_;
-  uint64_t rewrites_ = 0;
 };
 
 }  // namespace capsd

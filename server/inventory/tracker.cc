@@ -7,19 +7,17 @@
 namespace capsd {
 namespace {
 
-bool ReachedEveryDevice(const Findings& findings) {
-  return findings.status.state == BackendState::kOk &&
-         std::none_of(findings.devices.begin(), findings.devices.end(),
-                      [](const Device& device) { return device.usable == false; });
+bool HasUnusableDevice(const Findings& findings) {
+  return std::any_of(findings.devices.begin(), findings.devices.end(),
+                     [](const Device& device) { return device.usable == false; });
 }
 
 }  // namespace
 
 Duration RetryDelay(unsigned failures) {
-  constexpr Duration kLongest = std::chrono::minutes(5);
   Duration delay = std::chrono::seconds(2);
-  for (unsigned i = 1; i < failures && delay < kLongest; ++i) delay += delay / 2;
-  return std::min(delay, kLongest);
+  for (unsigned i = 1; i < failures && delay < kLongestRetryDelay; ++i) delay += delay / 2;
+  return std::min(delay, kLongestRetryDelay);
 }
 
 Tracker::Tracker(const ProbeKind& kind, Instant now)
@@ -74,7 +72,7 @@ void Tracker::Report(Findings findings, Instant now) {
   running_ = false;
   // A probe that reached every device had the new files, whoever made them. One that did not may
   // have just missed them.
-  if (!overtaken_ && appeared_ && !ReachedEveryDevice(findings)) {
+  if (!overtaken_ && appeared_ && (state != BackendState::kOk || HasUnusableDevice(findings))) {
     Withdraw(*appeared_);
     overtaken_ = true;
     due_ = now + kSettleTime;
@@ -89,7 +87,12 @@ void Tracker::Report(Findings findings, Instant now) {
   awaited_ = false;
   discards_ = 0;
   failures_ = Looked(state) ? 0 : failures_ + 1;
-  if (failures_ > 0) due_ = now + RetryDelay(failures_);
+  if (failures_ > 0) {
+    due_ = now + RetryDelay(failures_);
+  } else if (state == BackendState::kOk && HasUnusableDevice(served_)) {
+    // A reset, or leaving MIG mode, brings a GPU back with no sign of it.
+    due_ = now + kLongestRetryDelay;
+  }
 }
 
 void Tracker::Withdraw(const std::string& change) {

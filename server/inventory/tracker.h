@@ -15,7 +15,9 @@ namespace capsd {
 // A driver load or a repartition is a burst of changes. The probe waits for this much quiet.
 inline constexpr Duration kSettleTime{250};
 
-// The wait after the nth failure in a row: 2 s, then half as long again each time, up to 5 min.
+inline constexpr Duration kLongestRetryDelay = std::chrono::minutes(5);
+
+// The wait after the nth failure in a row: 2 s, then half as long again each time.
 Duration RetryDelay(unsigned failures);
 
 class Tracker {

@@ -1,0 +1,3 @@
+if(CAPSD_GRPC)
+  capsd_test(inventory_test SOURCES signs_test.cc tracker_test.cc DEPS capsd_inventory)
+endif()
