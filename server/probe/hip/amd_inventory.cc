@@ -89,7 +89,11 @@ AmdGpu DescribeNode(const Root& root, const KfdNode& node, const PciListing& pci
   if (const auto location = Location(node)) gpu.function = *location & 7;
   const PciGpu* card = FindCard(pci, &PciGpu::address, device.pci_address);
   if (card != nullptr) AddCardFacts(root, *card, gpu);
-  if (std::string path = RenderNode(node); !path.empty()) device.device_nodes = {std::move(path)};
+  std::string render_node = RenderNode(node);
+  if (render_node.empty() && card != nullptr && !CanBePartition(node)) {
+    render_node = card->render_node;
+  }
+  if (!render_node.empty()) device.device_nodes = {std::move(render_node)};
 
   if (const auto arch = ArchOfTargetVersion(properties.Get("gfx_target_version").value_or(0))) {
     device.arch = *arch;
@@ -120,7 +124,7 @@ void MarkPartitions(const Root& root, const KfdTopology& topology, const PciList
   for (size_t i = 0; i < gpus.size(); ++i) {
     if (CanBePartition(topology.gpus[i])) {
       cards[gpus[i].device.pci_address].push_back(i);
-    } else if (topology.gpus[i].properties.Has("simd_count")) {
+    } else if (gpus[i].device.arch || gpus[i].device.compute_units) {
       gpus[i].device.partition = false;
     }
   }

@@ -43,6 +43,9 @@ std::optional<Error> FindObstacle(const Root& root, const Device& device) {
 
 std::string ExplainDrop(const HipListing& hip, const Device& device) {
   if (hip.outcome != Outcome::kListed) return hip.problem;
+  for (const Device& listed : hip.devices) {
+    if (listed.usable == false && listed.pci_address.empty()) return listed.detail;
+  }
   return Cat(hip.Title(), " does not list it, as happens when a runtime does not know ",
              device.arch ? Name(*device.arch) : "a chip", "; install a ROCm release that does");
 }

@@ -43,6 +43,8 @@ std::vector<std::string> HipCandidates(const std::vector<std::string>& directori
   for (const std::string& directory : directories) {
     for (const std::string_view name : kNames) add_file(Cat(directory, '/', name));
   }
+  // If a job's own runtime does not load, the node's must not answer for it.
+  if (!candidates.empty()) return candidates;
 
   std::vector<std::string> installs = RocmInstalls(opt);
   if (const auto chosen = environment.GetNonEmpty("ROCM_PATH")) {

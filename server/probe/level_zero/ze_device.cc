@@ -79,16 +79,18 @@ void ReadArchitecture(const ZeDriver& driver, ze::Handle handle, Device& device)
 
 void ReadFeatures(const ZeDriver& driver, ze::Handle handle, FeatureSet& features) {
   const ze::Api& api = driver.api;
-  if (const auto flags = Ask(driver, api.device_get_module_properties, handle, ze::kDotProduct)) {
-    features.Set(FeatureNamed("xmx"), ToTruth((*flags & ze::kDpas) != 0));
-  }
   if (const auto flags = Ask(driver, api.device_get_properties, handle, ze::kBlockArray)) {
     features.Set(FeatureNamed("intel_block_2d_io"),
                  ToTruth((*flags & ze::kBlockStoreAndLoad) == ze::kBlockStoreAndLoad));
   }
   const auto module = ze::Query(api.device_get_module_properties, handle);
   // Every GPU has fp16 and fp32, so an answer with no flags at all was not written.
-  if (module && (module->flags | module->fp32_flags) != 0 && !driver.fp64_is_forced) {
+  const bool written = module && (module->flags | module->fp32_flags) != 0;
+  const auto dot = Ask(driver, api.device_get_module_properties, handle, ze::kDotProduct);
+  if (dot && (written || *dot != 0)) {
+    features.Set(FeatureNamed("xmx"), ToTruth((*dot & ze::kDpas) != 0));
+  }
+  if (module && written && !driver.fp64_is_forced) {
     const bool emulated = (module->fp64_flags & ze::kFpSoftFloat) != 0;
     features.Set(FeatureNamed("intel_fp64"),
                  ToTruth((module->flags & ze::kModuleFp64) != 0 && !emulated));

@@ -1,9 +1,12 @@
 // For LD_PRELOAD: what a directory of plain files and an installed ROCm cannot show.
 //
 // - The libraries whose names start with one of CAPSD_FAKE_UNINSTALLED's words are not installed.
+// - Nobody has access to a file of mode 0, not even root.
 // - Reading a file that starts "<EPERM>" fails, as a KFD node's does in a device cgroup.
 // - Reading a file that starts "<SWAP a b>" exchanges those two paths, as a change in mid-walk.
 #include <dlfcn.h>
+#include <fcntl.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -53,6 +56,15 @@ char* dlerror() noexcept {
   if (!has_load_error) return kNextDlerror != nullptr ? kNextDlerror() : nullptr;
   has_load_error = false;
   return load_error;
+}
+
+int access(const char* path, int mode) noexcept {
+  struct stat info {};
+  if (mode != F_OK && ::stat(path, &info) == 0 && (info.st_mode & 0777) == 0) {
+    errno = EACCES;
+    return -1;
+  }
+  return static_cast<int>(::syscall(SYS_faccessat, AT_FDCWD, path, mode));
 }
 
 ssize_t read(int fd, void* buffer, size_t capacity) {

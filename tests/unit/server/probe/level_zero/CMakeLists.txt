@@ -1,0 +1,1 @@
+# This back end is tested through the real loader, in tests/integration/amd_intel.

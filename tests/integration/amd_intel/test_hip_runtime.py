@@ -1,0 +1,230 @@
+"""What HIP adds. With the fake `hsa` it is the real HIP 5.2; the fake `hip` is a HIP 6 or 7."""
+
+import shutil
+
+import pytest
+from harness import fake_directory
+from probing import GIB, by_address, changed, column, describe, in_runtime_order, probe, reports
+
+BOTH_HIPS = pytest.mark.parametrize("fake", ["hsa", "hip"])
+
+
+def amd(node, machine, *fakes, env=None):
+    describe(node, machine, *fakes)
+    return probe(node, "hip", env=env)
+
+
+@pytest.mark.parametrize(("fake", "version"), [("hsa", "5.2."), ("hip", "6.3.42134")])
+def test_hip_adds_names_target_features_and_usable_and_nothing_else(node, fake, version):
+    describe(node, "mi210", fake)
+    first, last = reports(node, "hip")
+    assert first["backends"][0]["state"] == "probing"
+    assert last["backends"][0]["state"] == "ok"
+    assert last["backends"][0]["runtime_version"].startswith(version)
+    added = {"name": "AMD Instinct MI210", "usable": True, "sramecc": True, "xnack": False}
+    assert len(last["devices"]) == 4
+    assert last["devices"] == [{**device, **added} for device in first["devices"]]
+
+
+@BOTH_HIPS
+@pytest.mark.parametrize(("arch", "units"), [("gfx90a", 104), ("gfx1030", 72)])
+def test_hip_alone_gives_the_same_figures_as_the_kfd(node, fake, arch, units):
+    gpu = {"arch": arch, "compute_units": units}
+    _, (from_kfd,) = amd(node, changed("gfx1100", "amd", each=gpu))
+    _, (from_hip,) = amd(node, changed("gfx1100", "amd", each=gpu, kernel=False), fake)
+    assert from_hip["compute_units"] == units
+    for fact in from_kfd.keys() - {"kfd_node", "device_nodes", "pci_device_id"}:
+        assert from_hip[fact] == from_kfd[fact], fact
+
+
+@pytest.mark.parametrize("mode", ["0", "1", "false", "true"])
+def test_compute_units_do_not_depend_on_hips_pairing_of_them(node, mode):
+    _, (device,) = amd(node, "wsl-amd", "hsa", env={"GPU_ENABLE_WGP_MODE": mode})
+    assert device["compute_units"] == 72
+
+
+def test_fault_12_an_old_hip_drops_a_new_gpu_and_nothing_shifts(node):
+    cards = {
+        "0": {"arch": "gfx1100", "name": "too new"},
+        "1": {"name": "second"},
+        "2": {"arch": "gfx942", "name": "too new"},
+        "3": {"arch": "gfx908", "name": "fourth"},
+    }
+    backend, devices = amd(node, changed("mi210", "amd", only=cards), "hsa")
+    devices = in_runtime_order(devices)
+    assert backend["state"] == "ok"
+    assert column(devices, "arch") == ["gfx1100", "gfx90a", "gfx942", "gfx908"]
+    assert column(devices, "usable") == [False, True, False, True]
+    assert column(devices, "name") == [None, "second", None, "fourth"]
+    assert "HIP 5.2" in devices[0]["detail"]
+    assert "does not know gfx1100" in devices[0]["detail"]
+
+
+@BOTH_HIPS
+def test_fault_13_cards_that_are_all_gpu_xx_stay_apart(node, fake):
+    only = {"0": {"runtime_lists": 0}, "1": {"name": "b"}, "2": {"name": "c"}, "3": {"name": "d"}}
+    _, devices = amd(node, changed("mi210", "amd", each={"unique_id": 0}, only=only), fake)
+    assert column(in_runtime_order(devices), "name") == [None, "b", "c", "d"]
+    assert column(devices, "uuid") == [None] * 4
+
+
+@pytest.mark.parametrize("version", [60032831, 60342134, 71653211])
+def test_fault_13_63_partitions_are_each_joined_once(node, version):
+    only = {"2": {"partitions_shown": 7}}
+    backend, devices = amd(node, changed("mi300x-cpx", "amd", only=only, hip_version=version), "hip")
+    assert column(devices, "usable") == [True] * 63
+    assert {address[-2:] for address in column(devices, "pci_address")} == {".0"}
+    assert backend["runtime_version"] in ("6.0.32831", "6.3.42134", "7.16.53211")
+
+
+@pytest.mark.parametrize(
+    ("version", "usable"), [(60342134, [True] * 5 + [False] * 3), (60032831, [None] * 8)]
+)
+def test_partitions_that_hip_leaves_out_are_named_only_if_it_tells_which(node, version, usable):
+    machine = changed("mi300x-cpx", "amd", only={"0": {"runtime_lists": 5}}, hip_version=version)
+    _, devices = amd(node, machine, "hip")
+    assert column(devices, "usable") == usable + [True] * 56
+
+
+def test_partitions_with_no_kfd_are_still_partitions_of_their_cards(node):
+    _, devices = amd(node, changed("mi300x-cpx", "amd", kernel=False), "hip")
+    assert column(devices, "partition") == [True] * 64
+    assert len(set(column(devices, "pci_address"))) == 8
+
+
+def test_hip_restores_what_garbled_nodes_lost_and_counts_none_twice(node):
+    lost = {"properties": {"location_id": "?", "drm_render_minor": "?", "gfx_target_version": None}}
+    _, whole = amd(node, "mi210", "hsa")
+    _, devices = amd(node, changed("mi210", "amd", only={"1": lost, "2": lost}), "hsa")
+    for fact in ("pci_address", "arch", "uuid", "usable", "runtime_index"):
+        assert column(devices, fact) == column(whole, fact)
+
+
+def test_fault_14_with_hip_5_and_6_the_newer_answers_in_its_own_layout(node):
+    backend, (device,) = amd(node, changed("gfx1100", "amd", kernel=False), "hsa", "hip")
+    assert backend["runtime_version"] == "6.3.42134"
+    assert (device["arch"], device["memory_bytes"]) == ("gfx1100", "48301604864")
+
+
+@pytest.mark.parametrize(
+    ("section", "gpu", "reason"),
+    [
+        ({}, {"overrun": 1}, "wrote past the end"),
+        ({}, {"overrun": 4096}, "wrote past the end"),
+        ({}, {"faults": {"hipGetDeviceProperties": {"code": 0}}}, "named no gfx architecture"),
+        ({"faults": {"hipGetDeviceCount": {"code": 0}}}, {}, "no credible device count"),
+        ({"device_count": 2**31 - 1}, {}, "no credible device count"),
+        ({"device_count": 2**31}, {}, "no credible device count"),
+    ],
+)
+def test_faults_14_and_16_a_library_that_talks_nonsense_is_contained(node, section, gpu, reason):
+    describe(node, changed("gfx1100", "amd", each=gpu, **section), "hip")
+    first, last = reports(node, "hip")
+    assert last["backends"][0]["state"] == "failed"
+    assert reason in last["backends"][0]["detail"]
+    assert last["devices"] == first["devices"]
+    assert column(last["devices"], "usable") == [None]
+
+
+def test_fault_16_a_name_with_no_end_and_bad_bytes_stays_text(node):
+    _, (device,) = amd(node, changed("gfx1100", "amd", each={"garbled_name": True}), "hip")
+    assert device["name"] == "\ufffd" * 256
+
+
+@pytest.mark.parametrize("also", [[], ["hipDeviceGetPCIBusId", "hipDeviceGetUuid"]])
+def test_fault_6_one_lost_gpu_is_marked_and_the_others_are_served(node, also):
+    faults = {call: {"code": 999} for call in ["hipGetDeviceProperties", *also]}
+    _, devices = amd(node, changed("mi210", "amd", only={"1": {"faults": faults}}), "hip")
+    assert column(in_runtime_order(devices), "usable") == [True, False, True, True]
+    assert "error 999" in in_runtime_order(devices)[1]["detail"]
+
+
+@pytest.mark.parametrize(
+    ("fake", "call", "code"), [("hsa", "hsa_init", 4104), ("hip", "hipInit", 999)]
+)
+def test_a_runtime_that_cannot_start_takes_nothing_away(node, fake, call, code):
+    backend, devices = amd(node, changed("mi210", "amd", faults={call: {"code": code}}), fake)
+    assert (backend["state"], backend["kernel_listed"]) == ("failed", True)
+    assert column(devices, "arch") == ["gfx90a"] * 4
+    assert column(devices, "usable") == [False] * 4
+    assert str(code) in devices[0]["detail"]
+
+
+@pytest.mark.parametrize("fault", [{"crash": True}, {"exit": 0}])
+def test_a_runtime_that_dies_takes_nothing_away(node, fault):
+    describe(node, changed("mi210", "amd", faults={"hsa_init": fault}), "hsa")
+    (snapshot,) = reports(node, "node")
+    assert column(snapshot["backends"], "state") == ["absent", "failed", "absent"]
+    assert column(snapshot["devices"], "arch") == ["gfx90a"] * 4
+
+
+def test_no_permission_is_denied_with_the_remedy(node):
+    describe(node, changed("mi210", "amd", faults={"hsa_init": {"code": 4104}}), "hsa")
+    (node.root / "dev/kfd").chmod(0)
+    backend, devices = probe(node, "hip")
+    assert backend["state"] == "denied"
+    assert "/dev/kfd: Permission denied; add this user to the group" in backend["detail"]
+    assert column(devices, "usable") == [False] * 4
+
+
+def test_a_card_that_a_container_was_not_given_says_so(node):
+    machine = changed("mi210", "amd", only={"0": {"runtime_lists": 0}})
+    backend, devices = amd(node, {**machine, "remove": ["/dev/dri/renderD128"]}, "hsa")
+    assert backend["state"] == "ok"
+    assert "renderD128: No such file" in by_address(devices, "detail")["0000:63:00.0"]
+
+
+def test_the_nodes_hip_does_not_answer_for_a_jobs_broken_one(node):
+    describe(node, "gfx1100", "hip")
+    library = node.write("wheel/libamdhip64.so", "not a library")
+    backend, (device,) = probe(node, "hip", "--hip-dir", library.parent)
+    assert backend["state"] == "failed"
+    assert str(library) in backend["detail"]
+    assert "usable" not in device
+
+
+def install_hip(node, relative):
+    path = node.write(relative, "")
+    shutil.copy(fake_directory("hip") / "libamdhip64.so.6", path)
+    return path
+
+
+@pytest.mark.parametrize("major", [5, 6, 7])
+def test_hip_is_found_through_rocm_path(node, major):
+    install_hip(node, f"rocm/lib/libamdhip64.so.{major}")
+    _, (device,) = amd(node, "gfx1100", env={"ROCM_PATH": str(node.directory / "rocm")})
+    assert device["usable"] is True
+
+
+def test_a_jobs_own_hip_comes_before_the_nodes(node):
+    wheel = install_hip(node, "torch/lib/libamdhip64.so").parent
+    assert column(amd(node, "gfx1100", "hsa")[1], "usable") == [False]
+    assert column(probe(node, "hip", "--hip-dir", wheel)[1], "usable") == [True]
+
+
+def test_the_runtime_says_what_an_apu_can_allocate(node):
+    machine = changed("apu-and-gfx1100", "amd", only={"0": {"runtime_memory": "30GiB"}})
+    assert amd(node, machine, "hip")[1][1]["memory_bytes"] == str(30 * GIB)
+    assert "memory_bytes" not in amd(node, "apu-and-gfx1100", "hip")[1][1]
+
+
+def test_an_override_makes_a_chip_usable_but_does_not_rename_it(node):
+    override = {"HSA_OVERRIDE_GFX_VERSION": "10.3.0"}
+    _, (device,) = amd(node, "gfx1100", "hsa", env=override)
+    assert (device["arch"], device["usable"]) == ("gfx1100", True)
+    _, (device,) = amd(node, changed("gfx1100", "amd", kernel=False), "hsa", env=override)
+    assert "arch" not in device
+    assert "HSA_OVERRIDE_GFX_VERSION" in device["detail"]
+
+
+def test_fault_9_masks_and_overrides_do_not_reach_the_nodes_inventory(node):
+    describe(node, changed("mi210", "amd", only={"3": {"arch": "gfx1100"}}), "hsa")
+    variables = {"HIP_VISIBLE_DEVICES": "1", "HSA_OVERRIDE_GFX_VERSION": "9.0.10"}
+    (snapshot,) = reports(node, "node", env=variables)
+    assert column(in_runtime_order(snapshot["devices"]), "usable") == [True, True, True, False]
+
+
+def test_as_seen_is_the_runtimes_own_list_under_the_mask(node):
+    describe(node, "mi210", "hsa")
+    _, devices = probe(node, "hip", "--as-seen", env={"HIP_VISIBLE_DEVICES": "3,0"})
+    assert column(devices, "pci_address") == ["0000:26:00.0", "0000:63:00.0"]

@@ -1,0 +1,89 @@
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <random>
+
+#include "common/base/text.h"
+#include "server/probe/hip/amd_chips.h"
+#include "server/probe/hip/hip_join.h"
+#include "server/probe/hip/hip_search.h"
+#include "server/probe/hip/kfd_properties.h"
+#include "server/probe/kernel/pci.h"
+#include "tests/support/temp_dir.h"
+
+namespace capsd {
+namespace {
+
+TEST(KfdProperties, ADamagedLineCostsItsOwnKeyAlone) {
+  const auto properties = KfdProperties::Parse(
+      "a 1\nb x\nc\nd 1 2\ne 18446744073709551615\nf 18446744073709551616\ng 1\ng 2\nh 3\nh 3");
+  EXPECT_EQ(properties.Get("a"), 1U);
+  EXPECT_EQ(properties.Get("e"), UINT64_MAX);
+  EXPECT_EQ(properties.GetPositive("e"), std::nullopt);
+  EXPECT_EQ(properties.Get("h"), 3U);
+  for (const char* key : {"b", "c", "d", "f", "g"}) {
+    EXPECT_TRUE(properties.Has(key)) << key;
+    EXPECT_EQ(properties.Get(key), std::nullopt) << key;
+  }
+  EXPECT_FALSE(properties.Has("z"));
+}
+
+TEST(AmdChips, ATargetVersionIsDecimalAndTheNameIsNot) {
+  const std::pair<uint64_t, std::string> cases[] = {
+      {90008, "gfx908"},   {90010, "gfx90a"},   {90012, "gfx90c"}, {90402, "gfx942"},
+      {110501, "gfx1151"}, {120001, "gfx1201"}, {0, ""},           {942, ""},
+      {90016, ""},         {UINT64_MAX, ""},
+  };
+  for (const auto& [version, name] : cases) {
+    const auto arch = ArchOfTargetVersion(version);
+    EXPECT_EQ(arch ? Name(*arch) : "", name) << version;
+  }
+}
+
+TEST(HipSearch, TriesTheNewestMajorFirstAndWithinItTheLoaderThenRocmPathThenOpt) {
+  const TempDir dir;
+  const std::string chosen = dir.Write("opt/rocm/lib/libamdhip64.so.6", "");
+  const std::string older = dir.Write("opt/rocm-6.9.0/lib/libamdhip64.so.6", "");
+  const std::string newer = dir.Write("opt/rocm-6.10.0/lib64/libamdhip64.so.6", "");
+  const std::string seven = dir.Write("opt/rocm-7.0.2/lib/libamdhip64.so.7", "");
+  const std::string named = dir.Write("mine/lib/libamdhip64.so.6", "");
+  const std::vector<std::string> expected = {
+      "libamdhip64.so.7", seven, "libamdhip64.so.6", named, chosen, newer, older,
+      "libamdhip64.so.5", "libamdhip64.so"};
+  EXPECT_EQ(HipCandidates({dir.Path("empty")}, {{"ROCM_PATH", dir.Path("mine")}}, dir.Path("opt")),
+            expected);
+}
+
+// Whatever HIP drops and however it orders its list, no GPU gets another's facts.
+TEST(HipJoin, NeverMatchesByPosition) {
+  std::mt19937 random(1);
+  for (int round = 0; round < 200; ++round) {
+    std::vector<AmdGpu> gpus;
+    HipListing hip;
+    std::vector<std::string> names;
+    for (uint32_t card = 0; card < 6; ++card) {
+      const Device device{.uuid = UuidOfUniqueId(random() % 3),
+                          .pci_address = FormatPciAddress(card % 2, 1 + card / 2, 0, 0),
+                          .runtime_index = card,
+                          .kfd_node = card + 1};
+      gpus.push_back({.device = device, .function = 0});
+      names.push_back(random() % 3 == 0 ? "" : Cat("card ", card));
+      if (names.back().empty()) continue;
+      hip.devices.push_back({.name = names.back(),
+                             .uuid = device.uuid,
+                             .pci_address = device.pci_address,
+                             .usable = true});
+    }
+    std::shuffle(hip.devices.begin(), hip.devices.end(), random);
+    const std::vector<Device> joined = JoinHip(gpus, hip, false);
+    ASSERT_EQ(joined.size(), gpus.size());
+    for (uint32_t card = 0; card < joined.size(); ++card) {
+      EXPECT_EQ(joined[card].name, names[card]);
+      EXPECT_EQ(joined[card].usable, !names[card].empty());
+      EXPECT_EQ(joined[card].runtime_index, card);
+    }
+  }
+}
+
+}  // namespace
+}  // namespace capsd
