@@ -16,7 +16,7 @@ std::optional<AmdArch> ArchOfTargetVersion(uint64_t version);
 // "GPU-" and 16 digits, as ROCm's tools print it. Empty for 0, which they print as "GPU-XX".
 std::string UuidOfUniqueId(uint64_t id);
 
-// Whether the chip is part of a CPU package. KFD does not say, and HIP only since 6.2.
+// Whether the chip is part of a CPU package. KFD does not say, nor does an older HIP.
 std::optional<bool> IsApu(const AmdArch& arch, std::optional<uint32_t> pci_device_id);
 
 // False for chips that are known to have no compute partitions.

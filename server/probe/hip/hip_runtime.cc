@@ -21,7 +21,7 @@ using Outcome = HipListing::Outcome;
 // hipRuntimeGetVersion packs major, minor and build.
 constexpr int kMajor = 10'000'000;
 constexpr int kMinor = 100'000;
-constexpr int kFirstToStateIntegrated = 6 * kMajor + 2 * kMinor;
+constexpr int kFirstToStateIntegrated = 7 * kMajor;  // Earlier ones may say 0 of an APU.
 constexpr int kFirstToStatePciFunction = 6 * kMajor + 3 * kMinor;
 
 struct Runtime {

@@ -71,7 +71,9 @@ def test_fault_13_cards_that_are_all_gpu_xx_stay_apart(node, fake):
 @pytest.mark.parametrize("version", [60032831, 60342134, 71653211])
 def test_fault_13_63_partitions_are_each_joined_once(node, version):
     only = {"2": {"partitions_shown": 7}}
-    backend, devices = amd(node, changed("mi300x-cpx", "amd", only=only, hip_version=version), "hip")
+    backend, devices = amd(
+        node, changed("mi300x-cpx", "amd", only=only, hip_version=version), "hip"
+    )
     assert column(devices, "usable") == [True] * 63
     assert {address[-2:] for address in column(devices, "pci_address")} == {".0"}
     assert backend["runtime_version"] in ("6.0.32831", "6.3.42134", "7.16.53211")

@@ -22,7 +22,11 @@ def probe_capture(node, name):
 
 @pytest.mark.parametrize(
     ("name", "partition", "peer_cards"),
-    [("kfd-mi210-8gpu", False, 3), ("kfd-mi308x-32part", True, 7), ("kfd-vega10-oldkernel", False, 0)],
+    [
+        ("kfd-mi210-8gpu", False, 3),
+        ("kfd-mi308x-32part", True, 7),
+        ("kfd-vega10-oldkernel", False, 0),
+    ],
 )
 def test_a_capture_gives_its_known_answer(node, name, partition, peer_cards):
     devices = probe_capture(node, name)

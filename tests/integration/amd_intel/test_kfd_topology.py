@@ -88,7 +88,9 @@ def test_memory_is_never_an_apus_small_carve_out(node, gpu, integrated, memory):
 
 
 def test_fault_13_63_partitions_with_8_uuids_are_63_devices(node):
-    _, devices = kernel_view(node, changed("mi300x-cpx", "amd", only={"7": {"partitions_shown": 7}}))
+    _, devices = kernel_view(
+        node, changed("mi300x-cpx", "amd", only={"7": {"partitions_shown": 7}})
+    )
     assert len(set(column(devices, "uuid"))) == 8
     assert column(devices, "runtime_index") == list(range(63))
     cards = [f"{domain}:a{bus}:00.0" for domain in ("0000", "0001") for bus in range(1, 5)]

@@ -164,7 +164,10 @@ def test_no_permission_is_denied_even_if_the_driver_does_not_say_so(node):
 
 
 def test_fault_16_success_with_nothing_written_is_unknown(node):
-    only = {"0": failing("zeDeviceGetProperties", 0), "1": failing("zeDeviceGetModuleProperties", 0)}
+    only = {
+        "0": failing("zeDeviceGetProperties", 0),
+        "1": failing("zeDeviceGetModuleProperties", 0),
+    }
     _, (first, second) = intel(node, changed("pvc", "intel", only=only))
     assert not {"usable", "arch", "memory_bytes"} & first.keys()
     assert second["features"] == {"intel_block_2d_io": True}

@@ -20,7 +20,7 @@ def probe_hip6(node, machine, *arguments, env=None):
 
 @pytest.mark.parametrize("arch", ["gfx90a", "gfx942", "gfx1100"])
 def test_hip_6_alone_gives_the_same_figures_as_the_kfd(node, arch):
-    gpu = {"arch": arch, "pci": "0002:c3:05.0", "lds": "32KiB", "target_features": ":xnack+"}
+    gpu = {"arch": arch, "pci": "0002:c3:05.0", "target_features": ":xnack+"}
     describe(node, changed("gfx1100", "amd", each=gpu))
     _, (from_kfd,) = probe(node, "hip")
     (from_hip,) = probe_hip6(node, changed("gfx1100", "amd", each=gpu, kernel=False))

@@ -10,11 +10,8 @@ from probing import changed, column, describe, probe, reports
 YES, NO, UNKNOWN = 0, 1, 3
 ROCM = 'gate("rocm.usable")'
 NVIDIA_UNDER_WSL = {
-    "extends": "wsl",
-    "nvidia": {
-        "driver_version": "",
-        "gpus": [{"name": "NVIDIA GeForce RTX 4090", "sm": 89, "sms": 128, "memory": "24GiB"}],
-    },
+    "extends": ["wsl", "hopper-1gpu"],
+    "remove": ["/sys/module", "/proc/driver", "/dev/nvidia0", "/sys/bus/pci/devices/0000:18:00.0"],
 }
 
 
@@ -36,7 +33,7 @@ def test_fault_18_dxg_and_only_an_nvidia_driver_give_no_amd_gpu(node):
     (snapshot,) = reports(node, "node")
     assert column(snapshot["devices"], "vendor") == ["nvidia"]
     assert check(node, ROCM).returncode == NO
-    assert check(node, "arch == sm_89 and usable").returncode == YES
+    assert check(node, "arch == sm_90 and usable").returncode == YES
 
 
 @pytest.mark.parametrize(

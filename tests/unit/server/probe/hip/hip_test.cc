@@ -48,7 +48,7 @@ TEST(HipSearch, TriesTheNewestMajorFirstAndWithinItTheLoaderThenRocmPathThenOpt)
   const std::string seven = dir.Write("opt/rocm-7.0.2/lib/libamdhip64.so.7", "");
   const std::string named = dir.Write("mine/lib/libamdhip64.so.6", "");
   const std::vector<std::string> expected = {
-      "libamdhip64.so.7", seven, "libamdhip64.so.6", named, chosen, newer, older,
+      "libamdhip64.so.7", seven,           "libamdhip64.so.6", named, chosen, newer, older,
       "libamdhip64.so.5", "libamdhip64.so"};
   EXPECT_EQ(HipCandidates({dir.Path("empty")}, {{"ROCM_PATH", dir.Path("mine")}}, dir.Path("opt")),
             expected);
