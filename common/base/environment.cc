@@ -12,13 +12,15 @@ Environment::Environment(std::initializer_list<Variable> variables) {
   for (const auto& [name, value] : variables) Set(name, value);
 }
 
-Environment Environment::Current() {
+Environment Environment::Current() { return From(environ); }
+
+Environment Environment::From(const char* const* entries) {
   Environment copy;
-  if (environ == nullptr) return copy;
+  if (entries == nullptr) return copy;
   size_t size = 0;
-  for (char** entry = environ; *entry != nullptr; ++entry) size += std::strlen(*entry) + 1;
+  for (const auto* entry = entries; *entry != nullptr; ++entry) size += std::strlen(*entry) + 1;
   copy.block_.reserve(size);
-  for (char** entry = environ; *entry != nullptr; ++entry) {
+  for (const auto* entry = entries; *entry != nullptr; ++entry) {
     if (std::strchr(*entry, '=') != nullptr) copy.block_.append(*entry, std::strlen(*entry) + 1);
   }
   return copy;

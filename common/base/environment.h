@@ -19,6 +19,8 @@ class Environment {
 
   // A copy of this process's variables.
   static Environment Current();
+  // A copy of "NAME=value" entries that end with a null, as in `environ`.
+  static Environment From(const char* const* entries);
 
   // Set but empty is not unset: to a GPU runtime the two differ. Valid until the next change.
   std::optional<std::string_view> Get(std::string_view name) const;

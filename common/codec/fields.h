@@ -74,6 +74,7 @@ void ForEachField(ConstOrNot<Backend> auto& backend, auto&& visit) {
   visit("runtime_found", backend.runtime_found);
   visit("kernel_listed", backend.kernel_listed);
   visit("probe_ms", backend.probe_ms);
+  visit("device_nodes", backend.device_nodes);
 }
 
 void ForEachField(ConstOrNot<Library> auto& library, auto&& visit) {

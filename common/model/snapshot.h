@@ -36,6 +36,7 @@ struct Backend {
   std::optional<bool> runtime_found;
   std::optional<bool> kernel_listed;
   std::optional<uint32_t> probe_ms;
+  std::vector<std::string> device_nodes;
   bool operator==(const Backend&) const = default;
 };
 

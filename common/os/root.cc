@@ -109,8 +109,10 @@ Status Root::CheckAccess(std::string_view path) const {
   // AT_EACCESS needs faccessat2, which older seccomp filters refuse and glibc then imitates from
   // the mode bits, blind to cgroups. It is only needed where the real and effective ids differ.
   const int flags = ::getuid() == ::geteuid() && ::getgid() == ::getegid() ? 0 : AT_EACCESS;
-  const int result = flags == 0 ? ::access(located->c_str(), R_OK | W_OK)
-                                : ::faccessat(AT_FDCWD, located->c_str(), R_OK | W_OK, flags);
+  // NVIDIA's driver makes MIG's capability files read-only, and opens them so.
+  const int mode = path.starts_with("/dev/nvidia-caps/") ? R_OK : R_OK | W_OK;
+  const int result = flags == 0 ? ::access(located->c_str(), mode)
+                                : ::faccessat(AT_FDCWD, located->c_str(), mode, flags);
   if (result != 0) return SystemError(*located, errno);
   return {};
 }
