@@ -7,9 +7,9 @@
 
 namespace capsd {
 
-// HSA_OVERRIDE_GFX_VERSION, and its forms for one node.
+// HSA_OVERRIDE_GFX_VERSION with its forms for one node, and HSA_XNACK.
 inline bool IsOverrideVariable(std::string_view name) {
-  return name.starts_with("HSA_OVERRIDE_GFX_VERSION");
+  return name.starts_with("HSA_OVERRIDE_GFX_VERSION") || name == "HSA_XNACK";
 }
 
 // The masks, the orders and the overrides.

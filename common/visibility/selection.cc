@@ -1,0 +1,61 @@
+#include "common/visibility/selection.h"
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "common/base/text.h"
+
+namespace capsd {
+
+Selection Selection::Exactly(std::vector<ViewDevice> devices) {
+  const size_t count = devices.size();
+  return {.devices = std::move(devices), .known = count};
+}
+
+Selection Selection::None(std::string why) { return {.note = std::move(why)}; }
+
+Selection Selection::SomeOf(std::vector<ViewDevice> candidates, size_t least, size_t most,
+                            std::string why) {
+  most = std::min(most, candidates.size());
+  if (most == 0) return None(std::move(why));
+  if (candidates.size() == 1 && least > 0) return Exactly(std::move(candidates));
+  return {.devices = std::move(candidates),
+          .least_extra = std::min(least, most),
+          .most_extra = most,
+          .note = std::move(why)};
+}
+
+bool KeepListedInRuntimeOrder(std::vector<ViewDevice>& devices) {
+  const auto unlisted = [](const ViewDevice& entry) { return !entry.device->runtime_index; };
+  if (std::all_of(devices.begin(), devices.end(), unlisted)) return false;
+  std::erase_if(devices, unlisted);
+  std::sort(devices.begin(), devices.end(), [](const ViewDevice& a, const ViewDevice& b) {
+    return std::tie(a.device->runtime_index, a.node_index) <
+           std::tie(b.device->runtime_index, b.node_index);
+  });
+  return true;
+}
+
+void SortByPciAddress(std::vector<ViewDevice>& devices) {
+  // A domain may have more than four digits.
+  const auto key = [](const ViewDevice& entry) {
+    const std::string_view address = entry.device->pci_address;
+    return std::tuple(address.size(), address, entry.node_index);
+  };
+  std::sort(devices.begin(), devices.end(),
+            [&](const ViewDevice& a, const ViewDevice& b) { return key(a) < key(b); });
+}
+
+std::string Assignment(std::string_view name, std::string_view value) {
+  return Cat(name, '=', Quoted(value));
+}
+
+std::optional<LeadingNumber> ReadLeadingNumber(std::string_view text, int base) {
+  const std::string terminated(text);
+  char* end = nullptr;
+  const int64_t value = std::strtoll(terminated.c_str(), &end, base);
+  if (end == terminated.c_str()) return std::nullopt;
+  return LeadingNumber{value, *end == '\0'};
+}
+
+}  // namespace capsd

@@ -1,0 +1,53 @@
+// What a runtime makes of the devices that a process can reach. One function for each runtime.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "common/visibility/view.h"
+
+namespace capsd {
+
+struct Selection {
+  // As in View: the first `known` are certain, and the rest are candidates.
+  std::vector<ViewDevice> devices;
+  size_t known = 0;
+  size_t least_extra = 0;
+  size_t most_extra = 0;
+  bool job_runtime_may_differ = false;
+  std::string note;
+
+  // Entries of `devices` may point in here, so it is filled before they are made.
+  std::shared_ptr<const std::vector<Device>> derived;
+
+  static Selection Exactly(std::vector<ViewDevice> devices);
+  static Selection None(std::string why);
+  // From `least` to `most` of `candidates`, in an unknown order.
+  static Selection SomeOf(std::vector<ViewDevice> candidates, size_t least, size_t most,
+                          std::string why);
+};
+
+// `devices` are the reachable ones of that runtime's vendor, in the snapshot's order; at least one.
+Selection SelectCuda(std::vector<ViewDevice> devices, const Snapshot& node, const JobContext& job);
+Selection SelectHip(std::vector<ViewDevice> devices, const Snapshot& node, const JobContext& job,
+                    const Catalog* catalog);
+Selection SelectLevelZero(std::vector<ViewDevice> devices, const JobContext& job);
+
+// If any device has a place in the runtime's order: keeps those that have, in that order, and
+// returns true. Otherwise changes nothing.
+bool KeepListedInRuntimeOrder(std::vector<ViewDevice>& devices);
+
+void SortByPciAddress(std::vector<ViewDevice>& devices);
+
+// "NAME='value'", for a note.
+std::string Assignment(std::string_view name, std::string_view value);
+
+// A number at the start of `text` as C's strtol reads it: blanks, a sign, and with `base` 0 a
+// prefix. The runtimes use it, so its oddities are theirs.
+struct LeadingNumber {
+  int64_t value = 0;
+  bool is_whole_text = false;
+};
+std::optional<LeadingNumber> ReadLeadingNumber(std::string_view text, int base);
+
+}  // namespace capsd
