@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <vector>
 
 #include "common/base/truth.h"
 #include "common/requirement/answer.h"
@@ -29,12 +30,16 @@ Truth Decide(const Requirement& requirement, const View& view, const JobFacts& f
 Answer Explain(const Requirement& requirement, const View& view, const JobFacts& facts,
                Scope scope);
 
+// Answer::wanted_facts alone. Allocates nothing if there are none.
+std::vector<FactKey> WantedFacts(const Requirement& requirement, const View& view,
+                                 const JobFacts& facts, Scope scope);
+
 // Answer::job_runtime_may_differ alone. Allocates nothing and makes no system call.
 bool JobRuntimeMayDiffer(const Requirement& requirement, const View& view, const JobFacts& facts,
                          Scope scope);
 
 // Whether the node's own facts are known to allow it on all of the view's devices, so that some
-// job environment could pass.
+// job environment could pass. Each use of a job fact is taken to go its own best way.
 bool SomeJobCouldPass(const Requirement& requirement, const View& view);
 
 }  // namespace capsd

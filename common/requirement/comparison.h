@@ -1,0 +1,40 @@
+// Comparisons in three-valued logic, for facts that are only partly known.
+#pragma once
+
+#include <string_view>
+
+#include "common/base/truth.h"
+#include "common/requirement/term.h"
+
+namespace capsd {
+
+template <typename T>
+constexpr Orders OrderOf(const T& fact, const T& value) {
+  return fact < value ? kLess : fact == value ? kEqual : kGreater;
+}
+
+// For things with no order: equal, or else anything but equal.
+constexpr Orders EqualIf(bool equal) { return equal ? kEqual : kLess | kGreater; }
+
+// `possible(value)` gives every order in which the fact may stand to that value.
+template <typename Value, typename Possible>
+Truth Holds(const Comparison<Value>& comparison, const Possible& possible) {
+  Truth any = Truth::kNo;
+  for (const Value& value : comparison.values) {
+    const Orders orders = possible(value);
+    if ((orders & comparison.accepted) == 0) continue;
+    any = Or(any, (orders & ~comparison.accepted) == 0 ? Truth::kYes : Truth::kUnknown);
+  }
+  return comparison.excluded ? Not(any) : any;
+}
+
+// `found` is a version's text. With fewer than `whole_size` numbers it is only the start of one:
+// "9" may be any 9.x. Nothing is assumed of numbers past those found.
+Truth VersionHolds(const Comparison<VersionPattern>& comparison, std::string_view found,
+                   size_t whole_size);
+
+// `found`, and what a reader needs in order to see why the comparison came out as it did.
+std::string DescribeVersion(const Comparison<VersionPattern>& comparison, std::string_view found,
+                            size_t whole_size);
+
+}  // namespace capsd

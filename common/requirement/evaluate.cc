@@ -1,0 +1,98 @@
+#include "common/requirement/evaluate.h"
+
+#include <algorithm>
+#include <set>
+
+#include "common/requirement/evaluator.h"
+
+namespace capsd {
+namespace {
+
+using Facts = Leeway::Facts;
+
+bool Hangs(const Evaluator& evaluator, const Expression& expression, Scope scope, Facts facts) {
+  return evaluator.Verdict(expression, scope, {facts, Truth::kNo}) !=
+         evaluator.Verdict(expression, scope, {facts, Truth::kYes});
+}
+
+// Gathers the unsupplied facts below every node whose value they can still change.
+class FactCollector {
+ public:
+  FactCollector(const Evaluator& evaluator, const JobFacts& facts)
+      : evaluator_(evaluator), facts_(facts) {}
+
+  void Collect(const ExpressionNode& node, const Device* device) {
+    if (evaluator_.Value(node, device, {Facts::kUnsuppliedJobFacts, Truth::kNo}) ==
+        evaluator_.Value(node, device, {Facts::kUnsuppliedJobFacts, Truth::kYes})) {
+      return;
+    }
+    if (node.gate) Collect(node.gate->root, device);
+    for (const ExpressionNode& operand : node.operands) Collect(operand, device);
+    if (const auto* term = std::get_if<JobTerm>(&node.term)) {
+      for (const FactKey& key : term->keys) Want(key);
+    }
+  }
+
+  std::vector<FactKey> Take() && { return std::move(wanted_); }
+
+ private:
+  // Keeps only the cheapest kind; and of symbols, the costliest, only the first.
+  void Want(const FactKey& key) {
+    if (facts_.Find(key) != nullptr) return;
+    if (!wanted_.empty() && key.kind < wanted_[0].kind) {
+      wanted_.clear();
+      names_.clear();
+    }
+    if (!wanted_.empty() && (key.kind > wanted_[0].kind || key.kind == FactKey::Kind::kSymbol)) {
+      return;
+    }
+    if (names_.insert(key.name).second) wanted_.push_back(key);
+  }
+
+  const Evaluator& evaluator_;
+  const JobFacts& facts_;
+  std::vector<FactKey> wanted_;
+  std::set<std::string_view> names_;
+};
+
+}  // namespace
+
+Truth Decide(const Requirement& requirement, const View& view, const JobFacts& facts, Scope scope) {
+  return Evaluator(view, facts).Verdict(requirement.expression(), scope);
+}
+
+std::vector<FactKey> WantedFacts(const Requirement& requirement, const View& view,
+                                 const JobFacts& facts, Scope scope) {
+  const Expression& expression = requirement.expression();
+  const Evaluator evaluator(view, facts);
+  if (!expression.names_job_fact ||
+      !Hangs(evaluator, expression, scope, Facts::kUnsuppliedJobFacts)) {
+    return {};
+  }
+  FactCollector collector(evaluator, facts);
+  if (!expression.names_device_fact || view.open_ended) collector.Collect(expression.root, nullptr);
+  for (size_t i = 0; expression.names_device_fact && i < view.devices.size(); ++i) {
+    if (evaluator.Concerns(scope, i)) collector.Collect(expression.root, view.devices[i].device);
+  }
+  return std::move(collector).Take();
+}
+
+bool JobRuntimeMayDiffer(const Requirement& requirement, const View& view, const JobFacts& facts,
+                         Scope scope) {
+  const Expression& expression = requirement.expression();
+  const Evaluator evaluator(view, facts);
+  if (view.job_runtime_may_differ && expression.names_device_fact &&
+      evaluator.Verdict(expression, scope) == Truth::kUnknown) {
+    return true;
+  }
+  return expression.names_usable && Hangs(evaluator, expression, scope, Facts::kUsableUnlessYes);
+}
+
+bool SomeJobCouldPass(const Requirement& requirement, const View& view) {
+  const JobFacts none;
+  return Evaluator(view, none)
+             .Verdict(requirement.expression(), Scope::All(),
+                      {Facts::kUnsuppliedJobFacts, Truth::kYes}) == Truth::kYes;
+}
+
+}  // namespace capsd

@@ -1,0 +1,49 @@
+// Walks an expression for one device, and joins the devices' verdicts as a scope asks.
+#pragma once
+
+#include "common/requirement/evaluate.h"
+#include "common/requirement/expression.h"
+
+namespace capsd {
+
+// Lets some facts take whichever value moves the verdict toward `toward`. The logic is monotonic,
+// so the two directions bound what any real values of those facts could make of the verdict.
+struct Leeway {
+  enum class Facts : uint8_t { kNone, kUnsuppliedJobFacts, kUsableUnlessYes };
+  Facts facts = Facts::kNone;
+  Truth toward = Truth::kUnknown;
+};
+
+// How many devices gave each verdict.
+struct Tally {
+  size_t yes = 0;
+  size_t unknown = 0;
+  size_t no = 0;
+
+  void Add(Truth truth) { ++(truth == Truth::kYes ? yes : truth == Truth::kNo ? no : unknown); }
+  size_t total() const { return yes + unknown + no; }
+};
+
+// Allocates nothing unless a reason is asked for.
+class Evaluator {
+ public:
+  Evaluator(const View& view, const JobFacts& facts) : view_(view), facts_(facts) {}
+
+  // A null `device` is one of which nothing is known.
+  Truth Value(const ExpressionNode& node, const Device* device, Leeway leeway = {}) const;
+  Truth Value(const Term& term, const Device* device, std::string* reason) const;
+
+  Truth Verdict(const Expression& expression, Scope scope, Leeway leeway = {}) const;
+
+  // Whether the verdict is about the device at this position of the view.
+  bool Concerns(Scope scope, size_t position) const;
+
+ private:
+  bool HasLeeway(const Term& term, const Device* device, Leeway::Facts facts) const;
+  Truth OneDevice(const ExpressionNode& root, size_t ordinal, Leeway leeway) const;
+
+  const View& view_;
+  const JobFacts& facts_;
+};
+
+}  // namespace capsd

@@ -1,0 +1,135 @@
+// Explain: the evaluator's verdict with a reason for each term, alike devices together.
+#include <map>
+
+#include "common/base/text.h"
+#include "common/requirement/evaluator.h"
+
+namespace capsd {
+namespace {
+
+using Kind = ExpressionNode::Kind;
+
+// A term that was written over several lines, on one.
+std::string OneLine(std::string_view text) { return Printable(Join(Words(text, "\r\n"), " ")); }
+
+class TermLister {
+ public:
+  TermLister(const Evaluator& evaluator, const Device* device)
+      : evaluator_(evaluator), device_(device) {}
+
+  // The outermost `and` or `or` needs no row: the asker wrote it.
+  GroupAnswer List(const ExpressionNode& root) && {
+    if (root.kind == Kind::kAnd || root.kind == Kind::kOr) {
+      for (const ExpressionNode& operand : root.operands) Add(operand, 0);
+    } else {
+      Add(root, 0);
+    }
+    return {.verdict = evaluator_.Value(root, device_), .terms = std::move(rows_)};
+  }
+
+ private:
+  void Add(const ExpressionNode& outer, uint32_t depth) {
+    const ExpressionNode* node = &outer;
+    TermAnswer row{.verdict = evaluator_.Value(outer, device_), .depth = depth};
+    for (; node->kind == Kind::kNot; node = node->operands.data()) row.text += "not ";
+    row.text += node->kind == Kind::kAnd  ? "all of"
+                : node->kind == Kind::kOr ? "any of"
+                                          : OneLine(node->text);
+    if (node->kind == Kind::kTerm) {
+      evaluator_.Value(node->term, device_, &row.reason);
+      row.reason = Printable(row.reason);
+    }
+    rows_.push_back(std::move(row));
+
+    if (node->gate && node->gate->root.kind != Kind::kAnd) return Add(node->gate->root, depth + 1);
+    for (const ExpressionNode& operand : (node->gate ? node->gate->root : *node).operands) {
+      Add(operand, depth + 1);
+    }
+  }
+
+  const Evaluator& evaluator_;
+  const Device* device_;
+  std::vector<TermAnswer> rows_;
+};
+
+std::string Counted(size_t count) { return Cat(count, count == 1 ? " device" : " devices"); }
+
+std::vector<GroupAnswer> GroupDevices(const Evaluator& evaluator, const ExpressionNode& root,
+                                      const View& view, Scope scope) {
+  std::vector<GroupAnswer> groups;
+  std::vector<size_t> sizes;
+  std::map<std::string, size_t> positions;
+  for (size_t i = 0; i < view.devices.size(); ++i) {
+    if (!evaluator.Concerns(scope, i)) continue;
+    GroupAnswer group = TermLister(evaluator, view.devices[i].device).List(root);
+    group.label = Describe(*view.devices[i].device);
+    std::string key = Cat(i < view.known ? 'k' : 'c', group.label);
+    for (const TermAnswer& term : group.terms) {
+      key.append("\n").append(Name(term.verdict)).append(term.reason);
+    }
+    const auto [found, is_new] = positions.emplace(std::move(key), groups.size());
+    if (is_new) {
+      groups.push_back(std::move(group));
+      sizes.push_back(0);
+    }
+    ++sizes[found->second];
+    if (i < view.known) groups[found->second].devices.push_back(static_cast<uint32_t>(i));
+  }
+  for (size_t i = 0; i < groups.size(); ++i) {
+    GroupAnswer& group = groups[i];
+    const std::string_view plural = sizes[i] == 1 ? "" : "s";
+    group.label =
+        Cat(group.devices.empty() ? Cat(sizes[i], " candidate", plural)
+                                  : Cat("device", plural, ' ', FormatIndices(group.devices)),
+            " (", group.label, ')');
+  }
+  return groups;
+}
+
+// What the groups do not show.
+std::string Summarize(const std::vector<GroupAnswer>& groups, const View& view, Scope scope) {
+  const std::string note = Printable(view.note);
+  if (view.devices.empty()) return note.empty() ? "there is no GPU" : note;
+  if (scope.kind == Scope::Kind::kDevice && scope.number < view.known) return "";
+  if (!view.certain()) return note;
+  if (scope.kind == Scope::Kind::kDevice) {
+    return Cat("there is no device ", scope.number, " among ", Counted(view.known));
+  }
+  if (scope.kind == Scope::Kind::kAll && groups.size() == 1) return "";
+  size_t passed = 0;
+  size_t undecided = 0;
+  size_t total = 0;
+  for (const GroupAnswer& group : groups) {
+    total += group.devices.size();
+    if (group.verdict == Truth::kYes) passed += group.devices.size();
+    if (group.verdict == Truth::kUnknown) undecided += group.devices.size();
+  }
+  return Cat(passed, " of ", Counted(total), passed == 1 ? " passes" : " pass",
+             undecided > 0 ? Cat(" and ", undecided, " may") : "", "; ",
+             scope.kind == Scope::Kind::kAll ? "all" : Cat("at least ", scope.number), " must");
+}
+
+}  // namespace
+
+Answer Explain(const Requirement& requirement, const View& view, const JobFacts& facts,
+               Scope scope) {
+  const Expression& expression = requirement.expression();
+  const Evaluator evaluator(view, facts);
+  Answer answer{.verdict = evaluator.Verdict(expression, scope),
+                .wanted_facts = WantedFacts(requirement, view, facts, scope),
+                .job_runtime_may_differ = JobRuntimeMayDiffer(requirement, view, facts, scope)};
+  if (!expression.names_device_fact) {
+    answer.groups.push_back(TermLister(evaluator, nullptr).List(expression.root));
+    return answer;
+  }
+  answer.groups = GroupDevices(evaluator, expression.root, view, scope);
+  if (answer.groups.empty() && view.open_ended && answer.verdict == Truth::kNo) {
+    answer.groups.push_back(TermLister(evaluator, nullptr).List(expression.root));
+    answer.groups[0].label = "whatever GPUs there are";
+  } else {
+    answer.summary = Summarize(answer.groups, view, scope);
+  }
+  return answer;
+}
+
+}  // namespace capsd

@@ -1,0 +1,37 @@
+// A checked requirement, as the evaluator walks it.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "common/requirement/term.h"
+
+namespace capsd {
+
+struct Expression;
+
+struct ExpressionNode {
+  enum class Kind : uint8_t { kTerm, kNot, kAnd, kOr, kGate };
+  Kind kind = Kind::kTerm;
+  std::vector<ExpressionNode> operands;
+  std::shared_ptr<const Expression> gate;  // Shared by every use of that gate.
+  Term term;
+  std::string text;  // Of a term or a gate, as written.
+};
+
+struct Expression {
+  std::string text;
+  ExpressionNode root;
+
+  // All of these are with the gates expanded.
+  bool names_device_fact = false;
+  bool names_job_fact = false;
+  bool names_usable = false;
+  size_t nodes = 0;
+  size_t bytes = 0;
+  size_t depth = 0;
+};
+
+}  // namespace capsd

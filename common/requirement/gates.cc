@@ -1,0 +1,90 @@
+#include "common/requirement/gates.h"
+
+#include <algorithm>
+#include <map>
+
+#include "common/base/entries.h"
+#include "common/base/limits.h"
+#include "common/base/text.h"
+#include "common/os/file.h"
+
+namespace capsd {
+namespace {
+
+constexpr std::string_view kBuiltInGates =
+#include "builtin_gates.inc"
+    ;
+
+bool ByName(const Gate& a, const Gate& b) { return a.name < b.name; }
+
+}  // namespace
+
+Result<std::vector<Gate>> ParseGates(std::string_view text, std::string_view origin) {
+  auto entries = ParseEntries(text, origin);
+  if (!entries) return entries.error();
+  std::vector<Gate> gates;
+  gates.reserve(entries->size());
+  std::map<std::string_view, int> lines;
+  for (Entry& entry : *entries) {
+    if (entry.is_section) {
+      return ErrorAtLine(origin, entry.line,
+                         "a gates file has no sections; write 'name = requirement'");
+    }
+    if (const auto [first, is_new] = lines.emplace(entry.key, entry.line); !is_new) {
+      return ErrorAtLine(
+          origin, entry.line,
+          Cat("gate ", Quoted(entry.key), " is a duplicate of the one on line ", first->second));
+    }
+    gates.push_back({.name = entry.key,
+                     .requirement = std::move(entry.value),
+                     .description = std::move(entry.comment),
+                     .file = std::string(origin),
+                     .line = static_cast<uint32_t>(entry.line)});
+  }
+  return gates;
+}
+
+Result<std::vector<Gate>> LoadGatesFile(const std::string& path) {
+  const auto text = ReadInput(path, kMaxEntryFileBytes);
+  if (!text) return text.error();
+  return ParseGates(*text, path);
+}
+
+Result<std::vector<Gate>> LoadGatesDirectory(const std::string& directory) {
+  const auto paths = ListDropIns(directory, ".gates");
+  if (!paths) return paths.error();
+  std::vector<Gate> gates;
+  for (const std::string& path : *paths) {
+    // Nobody typed this path, so a pipe here is refused rather than waited on.
+    const auto text = ReadFile(path, kMaxEntryFileBytes);
+    if (!text) return text.error();
+    const auto more = ParseGates(*text, path);
+    if (!more) return more.error();
+    gates.insert(gates.end(), more->begin(), more->end());
+  }
+  return gates;
+}
+
+GateSet GateSet::BuiltIn() {
+  GateSet set;
+  set.Add(*ParseGates(kBuiltInGates, "built-in"));
+  return set;
+}
+
+void GateSet::Add(const std::vector<Gate>& gates) {
+  if (gates.empty()) return;
+  // Latest first, so that after a stable sort the winner leads each run of one name.
+  gates_.insert(gates_.begin(), gates.rbegin(), gates.rend());
+  for (Gate& gate : gates_) gate.name = Lower(gate.name);
+  std::stable_sort(gates_.begin(), gates_.end(), ByName);
+  const auto same_name = [](const Gate& a, const Gate& b) { return a.name == b.name; };
+  gates_.erase(std::unique(gates_.begin(), gates_.end(), same_name), gates_.end());
+}
+
+const Gate* GateSet::Find(std::string_view name) const {
+  const Gate wanted{.name = Lower(name)};
+  const auto found = std::lower_bound(gates_.begin(), gates_.end(), wanted, ByName);
+  return found != gates_.end() && found->name == wanted.name ? &*found : nullptr;
+}
+
+}  // namespace capsd

@@ -1,0 +1,149 @@
+#include "common/requirement/requirement.h"
+
+#include <algorithm>
+#include <map>
+
+#include "common/base/limits.h"
+#include "common/base/size.h"
+#include "common/base/text.h"
+#include "common/requirement/checker.h"
+#include "common/requirement/expression.h"
+
+namespace capsd {
+namespace {
+
+using Compiled = Result<std::shared_ptr<const Expression>>;
+using Kind = ExpressionNode::Kind;
+
+void NoteTerm(const Term& term, Expression& whole) {
+  const auto* device_term = std::get_if<DeviceTerm>(&term);
+  const auto* flag = device_term != nullptr ? std::get_if<FlagTerm>(device_term) : nullptr;
+  whole.names_device_fact |= device_term != nullptr;
+  whole.names_job_fact |= std::holds_alternative<JobTerm>(term);
+  whole.names_usable |= flag != nullptr && flag->flag == FlagTerm::Flag::kUsable;
+}
+
+void NoteGate(const Expression& gate, size_t depth, Expression& whole) {
+  whole.names_device_fact |= gate.names_device_fact;
+  whole.names_job_fact |= gate.names_job_fact;
+  whole.names_usable |= gate.names_usable;
+  whole.nodes += gate.nodes;
+  whole.bytes += gate.bytes;
+  whole.depth = std::max(whole.depth, depth + gate.depth);
+}
+
+// Compiles each gate once, however often it is used, so the work is linear in the text.
+class Compiler {
+ public:
+  explicit Compiler(const Vocabulary& vocabulary) : names_(vocabulary) {}
+
+  // `outer_depth` is that of the gate(...) term that led here.
+  Compiled Compile(const SourceText& source, size_t outer_depth) {
+    const auto syntax = Parse(source);
+    if (!syntax) return syntax.error();
+    auto whole = std::make_shared<Expression>();
+    whole->text = source.text;
+    whole->bytes = source.text.size();
+    if (Status built = Build(*syntax, {source, outer_depth, *whole}, whole->root); !built) {
+      return built.error();
+    }
+    return std::shared_ptr<const Expression>(std::move(whole));
+  }
+
+  Compiled CompileGate(const Gate& gate, size_t outer_depth) {
+    if (const auto found = compiled_.find(&gate); found != compiled_.end()) return found->second;
+    open_.push_back(gate.name);
+    Compiled result = Compile({gate.requirement, &gate}, outer_depth);
+    open_.pop_back();
+    if (result) compiled_[&gate] = *result;
+    return result;
+  }
+
+ private:
+  struct Context {
+    const SourceText& source;
+    size_t outer_depth;
+    Expression& whole;
+  };
+
+  Status Build(const Syntax& syntax, const Context& context, ExpressionNode& node) {
+    ++context.whole.nodes;
+    if (syntax.kind == Syntax::Kind::kTerm) return BuildLeaf(syntax, context, node);
+    node.kind = syntax.kind == Syntax::Kind::kNot   ? Kind::kNot
+                : syntax.kind == Syntax::Kind::kAnd ? Kind::kAnd
+                                                    : Kind::kOr;
+    node.operands.resize(syntax.operands.size());
+    for (size_t i = 0; i < syntax.operands.size(); ++i) {
+      if (Status built = Build(syntax.operands[i], context, node.operands[i]); !built) return built;
+    }
+    return {};
+  }
+
+  Status BuildLeaf(const Syntax& syntax, const Context& context, ExpressionNode& node) {
+    Expression& whole = context.whole;
+    node.text = syntax.term.text;
+    whole.depth = std::max(whole.depth, syntax.depth);
+    if (syntax.term.name.IsKeyword("gate")) {
+      auto gate = UseGate(syntax, context);
+      if (!gate) return gate.error();
+      node.kind = Kind::kGate;
+      node.gate = *std::move(gate);
+      NoteGate(*node.gate, syntax.depth + 1, whole);
+    } else {
+      auto term = CheckTerm(syntax.term, context.source, names_);
+      if (!term) return term.error();
+      node.term = *std::move(term);
+      NoteTerm(node.term, whole);
+    }
+    if (whole.depth > kMaxRequirementDepth) return TooDeep(syntax, context);
+    if (whole.nodes <= kMaxRequirementTerms && whole.bytes <= kMaxExpandedBytes) return {};
+    return context.source.ErrorAt(
+        syntax.term.text, Cat("with its gates expanded this is past the limit of ",
+                              kMaxRequirementTerms, " terms or ", FormatSize(kMaxExpandedBytes)));
+  }
+
+  Compiled UseGate(const Syntax& syntax, const Context& context) {
+    const auto gate = CheckGateTerm(syntax.term, context.source, names_);
+    if (!gate) return gate.error();
+    const auto again = std::find(open_.begin(), open_.end(), (*gate)->name);
+    if (again != open_.end()) {
+      const std::vector<std::string_view> cycle(again, open_.end());
+      return context.source.ErrorAt(
+          syntax.term.text,
+          Cat("these gates form a cycle: ", Printable(Cat(Join(cycle, " -> "), " -> ", *again))));
+    }
+    const size_t depth = context.outer_depth + syntax.depth + 1;
+    if (depth > kMaxRequirementDepth) return TooDeep(syntax, context);
+    return CompileGate(**gate, depth);
+  }
+
+  static Error TooDeep(const Syntax& syntax, const Context& context) {
+    return context.source.ErrorAt(syntax.term.text,
+                                  Cat("with its gates this is nested deeper than the limit of ",
+                                      kMaxRequirementDepth, " levels"));
+  }
+
+  Names names_;
+  std::map<const Gate*, std::shared_ptr<const Expression>> compiled_;
+  std::vector<std::string_view> open_;  // The gates that are being compiled, outermost first.
+};
+
+}  // namespace
+
+Result<Requirement> Requirement::Compile(std::string_view text, const Vocabulary& vocabulary) {
+  auto expression = Compiler(vocabulary).Compile({text}, 0);
+  if (!expression) return expression.error();
+  return Requirement(*std::move(expression));
+}
+
+const std::string& Requirement::text() const { return expression_->text; }
+
+Status CheckGates(const std::vector<Gate>& gates, const Vocabulary& vocabulary) {
+  Compiler compiler(vocabulary);
+  for (const Gate& gate : gates) {
+    if (const Compiled compiled = compiler.CompileGate(gate, 1); !compiled) return compiled.error();
+  }
+  return {};
+}
+
+}  // namespace capsd
