@@ -43,11 +43,20 @@ class Inquiry {
 
   const InquiryOptions& options() const { return options_; }
   const Source& source() const { return source_; }
+  const Environment& environment() const { return environment_; }
   const View& view() const { return view_; }
+
+  // As view() and source(), unless the devices hang on the job's own runtime and a one-shot probe
+  // may settle that: then that probe's.
+  struct Listing {
+    const View& view;
+    const Source& source;
+  };
+  Listing List() const;
 
   // The built-in catalog with this node's additions.
   Result<std::shared_ptr<const Catalog>> LoadCatalog() const;
-  // Built-in, the node's and the caller's gates, the last two checked.
+  // Built-in, the node's and the caller's gates, all checked.
   Result<std::shared_ptr<const GateSet>> LoadGates() const;
 
   Result<Requirement> Compile(std::string_view text) const;
@@ -66,16 +75,23 @@ class Inquiry {
   struct Settled;
 
   Inquiry() = default;
+  Status Initialize(const Inquiry* previous);
   View MakeView(const Source& source) const;
-  Answer ExplainWithFacts(const Requirement& requirement, const View& view, Scope scope) const;
+  void FindFacts(const Requirement& requirement, const View& view, Scope scope) const;
   const Settled& Settle() const;
+  // Does all the looking that a verdict needs. Null unless that included the job's own probe.
+  const Settled* Prepare(const Requirement& requirement, Scope scope) const;
 
   InquiryOptions options_;
   Environment environment_;
   std::optional<Vendor> runtime_;
   Source source_;
   View view_;
+  std::vector<Gate> caller_gates_;
+  std::shared_ptr<const GateSet> gates_;  // Loaded at once only if the caller has gates.
+  std::shared_ptr<const Catalog> override_catalog_;
   bool may_settle_ = false;
+  std::optional<Source> earlier_probe_;
   mutable JobFacts facts_;
   mutable std::atomic<Settled*> settled_ = nullptr;
 };

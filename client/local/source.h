@@ -22,7 +22,7 @@ struct SourceOptions {
   std::optional<std::string> assume;  // "sm_90,gfx942".
   bool probe = false;
 
-  std::optional<std::string> root;  // For a one-shot probe.
+  std::optional<std::string> root;  // For a one-shot probe, which it implies.
   std::optional<bool> fallback;     // Else CAPSD_FALLBACK, else on.
   // Directories in which a one-shot probe looks first for a HIP runtime: a job's wheels.
   std::vector<std::string> hip_directories;
@@ -31,8 +31,9 @@ struct SourceOptions {
 struct Source {
   SourceKind kind = SourceKind::kPublished;
   std::shared_ptr<const Snapshot> snapshot;
-  std::string path;  // Of the file, if there is one.
-  std::string note;  // Why the published snapshot was passed over, if it was.
+  std::string path;              // Of the file, if there is one.
+  std::string note;              // Why the published snapshot was passed over, if it was.
+  std::string probe_conditions;  // What a one-shot probe's findings depend on.
 };
 
 // "daemon", "snapshot", "assume" or "probe".

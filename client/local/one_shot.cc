@@ -1,0 +1,82 @@
+#include "client/local/one_shot.h"
+
+#include "client/local/published.h"
+#include "common/base/limits.h"
+#include "common/base/text.h"
+#include "common/codec/snapshot_json.h"
+#include "common/os/child.h"
+#include "common/os/host.h"
+#include "common/os/locations.h"
+#include "common/visibility/variables.h"
+
+namespace capsd {
+namespace {
+
+constexpr uint64_t kDefaultTimeoutSeconds = 30;
+constexpr uint64_t kLongestTimeoutSeconds = 3600;
+// The child applies the deadline to each back end itself, and needs a moment to report after it.
+constexpr uint64_t kReportingSeconds = 5;
+// With no daemon nobody watches for change, so this bounds how stale an answer can be.
+constexpr uint64_t kReuseMs = 60'000;
+
+Result<uint64_t> TimeoutSeconds(const Environment& environment) {
+  const auto text = environment.GetNonEmpty("CAPSD_PROBE_TIMEOUT");
+  if (!text) return kDefaultTimeoutSeconds;
+  const auto seconds = ParseUint(Trim(*text));
+  if (seconds && *seconds > 0 && *seconds <= kLongestTimeoutSeconds) return *seconds;
+  return Error{Cat("CAPSD_PROBE_TIMEOUT is ", Quoted(*text),
+                   "; write a whole number of seconds from 1 to ", kLongestTimeoutSeconds)};
+}
+
+// What decides which runtimes a probe finds and what they say.
+std::string Conditions(const SourceOptions& options, const Environment& environment) {
+  std::string conditions = Cat(options.root.value_or(""), '\0', Join(options.hip_directories, ":"));
+  for (const auto& [name, value] : environment.Variables()) {
+    if (name.starts_with("HSA_") || name.starts_with("CAPSD_") || name == "LD_LIBRARY_PATH" ||
+        name == "ROCM_PATH") {
+      conditions += Cat('\0', name, '=', value);
+    }
+  }
+  return conditions;
+}
+
+bool StillHolds(const Source& previous, const std::string& conditions) {
+  if (previous.kind != SourceKind::kProbe || previous.probe_conditions != conditions) return false;
+  const uint64_t age_ms = UnixTimeMs() - previous.snapshot->probed_at_ms.value_or(0);
+  return age_ms < kReuseMs && WhyOutdated(*previous.snapshot).empty();
+}
+
+}  // namespace
+
+Result<Source> ProbeOnce(const SourceOptions& options, const Environment& environment,
+                         const Source* previous) {
+  Source source{.kind = SourceKind::kProbe, .probe_conditions = Conditions(options, environment)};
+  if (previous != nullptr && StillHolds(*previous, source.probe_conditions)) {
+    source.snapshot = previous->snapshot;
+    return source;
+  }
+  const auto seconds = TimeoutSeconds(environment);
+  if (!seconds) return seconds.error();
+  const auto program = FindProbe(environment);
+  if (!program) return program.error();
+  std::vector<std::string> arguments = {
+      *program, "node", "--fd", Cat(kResultFd), "--timeout", Cat(*seconds), "--keep-overrides"};
+  if (options.root) {
+    const auto root = Root::Open(*options.root);
+    if (!root) return root.error();
+    if (!root->directory().empty())
+      arguments.insert(arguments.end(), {"--root", root->directory()});
+  }
+  for (const std::string& directory : options.hip_directories) {
+    arguments.insert(arguments.end(), {"--hip-dir", directory});
+  }
+  auto line = AskChild(arguments, WithoutVisibilityVariables(environment, /*keep_overrides=*/true),
+                       std::chrono::seconds(*seconds + kReportingSeconds), kMaxSnapshotBytes);
+  if (!line) return line.error();
+  auto snapshot = ParseSnapshot(*std::move(line));
+  if (!snapshot) return Error{Cat(Printable(*program), ": ", snapshot.error().message)};
+  source.snapshot = std::make_shared<const Snapshot>(*std::move(snapshot));
+  return source;
+}
+
+}  // namespace capsd

@@ -1,0 +1,156 @@
+#include "client/local/source.h"
+
+#include <cerrno>
+
+#include "client/local/one_shot.h"
+#include "client/local/published.h"
+#include "common/base/limits.h"
+#include "common/base/text.h"
+#include "common/catalog/catalog.h"
+#include "common/codec/snapshot_json.h"
+#include "common/os/file.h"
+#include "common/os/host.h"
+#include "common/os/locations.h"
+
+namespace capsd {
+namespace {
+
+std::string Ago(uint64_t then_ms) {
+  const uint64_t now_ms = UnixTimeMs();
+  const uint64_t seconds = now_ms > then_ms ? (now_ms - then_ms) / 1000 : 0;
+  if (seconds < 120) return Cat(seconds, " s ago");
+  if (seconds < 7200) return Cat(seconds / 60, " min ago");
+  return seconds < 172'800 ? Cat(seconds / 3600, " h ago") : Cat(seconds / 86'400, " days ago");
+}
+
+Result<Source> OpenFile(const std::string& path) {
+  auto text = ReadInput(path, kMaxSnapshotBytes);
+  if (!text) return text.error();
+  auto snapshot = ParseSnapshot(*std::move(text));
+  if (!snapshot) return Error{Cat(Printable(path), ": ", snapshot.error().message)};
+  return Source{.kind = SourceKind::kFile,
+                .snapshot = std::make_shared<const Snapshot>(*std::move(snapshot)),
+                .path = path};
+}
+
+Result<Source> Assume(std::string_view list, const Environment& environment) {
+  const auto names = Words(list, ",; \t\r\n");
+  if (names.empty() || names.size() > kMaxDevices) {
+    return Error{Cat("assume from 1 to ", kMaxDevices, " architectures, such as sm_90,gfx942")};
+  }
+  const auto catalog = Catalog::Load(ConfigDirectory(environment) + "/catalog.d");
+  if (!catalog) return catalog.error();
+  Snapshot snapshot{.catalog_revision = catalog->revision()};
+  for (const std::string_view name : names) {
+    auto device = catalog->Imagine(name);
+    if (!device) return device.error();
+    snapshot.devices.push_back(*std::move(device));
+  }
+  for (const VendorInfo& info : kVendors) {
+    uint32_t count = 0;
+    for (Device& device : snapshot.devices) {
+      if (device.vendor == info.vendor) device.runtime_index = count++;
+    }
+    snapshot.backends.push_back({.name = std::string(info.runtime),
+                                 .state = count > 0 ? BackendState::kOk : BackendState::kAbsent,
+                                 .detail = count > 0 ? "assumed, not probed" : "none is assumed"});
+  }
+  return Source{.kind = SourceKind::kAssumed,
+                .snapshot = std::make_shared<const Snapshot>(std::move(snapshot))};
+}
+
+Result<Source> OpenPublishedOrProbe(const SourceOptions& options, const Environment& environment,
+                                    const Source* previous) {
+  const auto may_probe = FallbackAllowed(options, environment);
+  if (!may_probe) return may_probe.error();
+  const std::vector<std::string> directories = RuntimeDirectories(environment);
+  std::vector<std::string> refusals;
+  for (const std::string& directory : directories) {
+    auto snapshot = ReadPublished(directory, UnixTimeMs());
+    if (snapshot) {
+      return Source{.kind = SourceKind::kPublished,
+                    .snapshot = std::make_shared<const Snapshot>(*std::move(snapshot)),
+                    .path = Cat(directory, '/', kSnapshotFileName)};
+    }
+    if (snapshot.error().system_error != ENOENT) refusals.push_back(snapshot.error().message);
+  }
+  const std::string why = refusals.empty()
+                              ? "no daemon has published in " + Printable(Join(directories, " or "))
+                              : Join(refusals, "; ");
+  if (!*may_probe) return Error{why + ", and the fallback to a one-shot probe is off"};
+  auto probed = ProbeOnce(options, environment, previous);
+  if (!probed) return Error{Cat(why, ", and a one-shot probe failed: ", probed.error().message)};
+  probed->note = why;
+  return probed;
+}
+
+}  // namespace
+
+std::string_view Name(SourceKind kind) {
+  if (kind == SourceKind::kPublished) return "daemon";
+  return kind == SourceKind::kFile ? "snapshot" : kind == SourceKind::kAssumed ? "assume" : "probe";
+}
+
+std::string DescribeDaemon(std::string_view who, std::optional<uint64_t> probed_at_ms,
+                           bool recording) {
+  if (recording) return Cat(who, ", replaying a recording");
+  return probed_at_ms ? Cat(who, ", probed ", Ago(*probed_at_ms)) : std::string(who);
+}
+
+std::string Describe(const Source& source) {
+  const Snapshot& snapshot = *source.snapshot;
+  const bool recording = snapshot.recording == true;
+  if (source.kind == SourceKind::kPublished) {
+    return DescribeDaemon("capsd", snapshot.probed_at_ms, recording);
+  }
+  if (source.kind == SourceKind::kAssumed) return "assumed devices, with catalog facts only";
+  if (source.kind == SourceKind::kProbe) {
+    return source.note.empty() ? "a one-shot probe" : Cat("a one-shot probe (", source.note, ')');
+  }
+  const std::string file = "snapshot " + Printable(source.path);
+  return recording ? file + ", a recording" : DescribeDaemon(file, snapshot.probed_at_ms, false);
+}
+
+Result<bool> FallbackAllowed(const SourceOptions& options, const Environment& environment) {
+  if (options.fallback) return *options.fallback;
+  const std::string_view written = environment.GetNonEmpty("CAPSD_FALLBACK").value_or("on");
+  const std::string value = Lower(Trim(written));
+  if (value == "on" || value == "1" || value == "true" || value == "yes") return true;
+  if (value == "off" || value == "0" || value == "false" || value == "no") return false;
+  return Error{Cat("CAPSD_FALLBACK is ", Quoted(written), "; write on or off")};
+}
+
+Result<Source> OpenSource(const SourceOptions& options, const Environment& environment,
+                          const Source* previous) {
+  const bool probe = options.probe || options.root;
+  if (int{options.snapshot_file.has_value()} + int{options.assume.has_value()} + int{probe} > 1) {
+    return Error{"give one source: a snapshot file, assumed devices or a probe"};
+  }
+  if (options.snapshot_file) return OpenFile(*options.snapshot_file);
+  if (options.assume) return Assume(*options.assume, environment);
+  if (probe) return ProbeOnce(options, environment, previous);
+
+  const auto file = environment.GetNonEmpty("CAPSD_SNAPSHOT");
+  const auto assumed = environment.GetNonEmpty("CAPSD_ASSUME");
+  if (!file && !assumed) return OpenPublishedOrProbe(options, environment, previous);
+  if (file && assumed) return Error{"CAPSD_SNAPSHOT and CAPSD_ASSUME are both set; unset one"};
+  auto source = file ? OpenFile(std::string(*file)) : Assume(*assumed, environment);
+  if (source) return source;
+  return Error{Cat(file ? "CAPSD_SNAPSHOT: " : "CAPSD_ASSUME: ", source.error().message)};
+}
+
+std::vector<std::string> UnreachableNodes(const Snapshot& snapshot) {
+  std::vector<std::string> unreachable;
+  if (snapshot.recording == true) return unreachable;
+  const Root root(snapshot.host.root);
+  const auto check = [&](const std::vector<std::string>& paths) {
+    for (const std::string& path : paths) {
+      if (!root.CheckAccess(path)) unreachable.push_back(path);
+    }
+  };
+  for (const Backend& backend : snapshot.backends) check(backend.device_nodes);
+  for (const Device& device : snapshot.devices) check(device.device_nodes);
+  return unreachable;
+}
+
+}  // namespace capsd
