@@ -26,7 +26,9 @@ def test_hip_6_alone_gives_the_same_figures_as_the_kfd(node, arch):
     (from_hip,) = probe_hip6(node, changed("gfx1100", "amd", each=gpu, kernel=False))
     assert (from_hip["name"], from_hip["usable"]) == ("AMD Radeon PRO W7900", True)
     assert from_hip.get("xnack") is (None if arch == "gfx1100" else True)
-    for fact in from_kfd.keys() - {"kfd_node", "device_nodes", "pci_device_id", "partition"}:
+    # An MI300A is a gfx942 too, and only the kernel has the PCI id that tells.
+    kernels_own = {"kfd_node", "device_nodes", "pci_device_id", "partition", "integrated"}
+    for fact in from_kfd.keys() - kernels_own:
         assert from_hip[fact] == from_kfd[fact], fact
 
 
