@@ -121,11 +121,12 @@ ZeListing AskLevelZero(const BackendOptions& options) {
   if (!api) return {.outcome = Outcome::kUnreadable, .problem = api.error().message};
 
   const auto drivers = ListDrivers(*api);
-  if (drivers.credible && drivers.items.empty() &&
-      (drivers.code == ze::kSuccess || drivers.code == ze::kErrorUninitialized)) {
-    return WhyNoDriverStarted(options.environment);
+  if (drivers.items.empty()) {
+    ZeListing none = WhyNoDriverStarted(options.environment);
+    const bool found_nothing = drivers.credible && (drivers.code == ze::kSuccess ||
+                                                    drivers.code == ze::kErrorUninitialized);
+    return found_nothing || none.outcome != Outcome::kListed ? none : Failure(drivers);
   }
-  if (drivers.items.empty()) return Failure(drivers);
 
   ZeListing listing{.outcome = Outcome::kListed};
   for (const ze::Handle handle : drivers.items) {

@@ -101,6 +101,12 @@ def test_cards_with_no_level_zero_are_listed_from_sysfs(node, uninstalled):
         assert uninstalled in device["detail"]
 
 
+def test_an_empty_list_of_drivers_is_no_runtime(node):
+    backend, devices = intel(node, "pvc", env={"ZE_ENABLE_ALT_DRIVERS": ""})
+    assert (backend["state"], backend["runtime_found"]) == ("ok", False)
+    assert column(devices, "usable") == [None, None]
+
+
 def test_a_node_with_only_an_npu_and_a_management_display_has_no_gpu(node):
     npu = {"npu": True, "device_id": "0x7d1d", "pci": "0000:00:0b.0"}
     backend, devices = intel(node, {"intel": {"gpus": [npu]}})
