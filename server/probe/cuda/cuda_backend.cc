@@ -4,6 +4,7 @@
 #include <chrono>
 #include <future>
 
+#include "common/base/text.h"
 #include "server/probe/cuda/cuda_api.h"
 #include "server/probe/cuda/devices.h"
 #include "server/probe/cuda/diagnosis.h"
@@ -64,8 +65,8 @@ class CudaProbe final : public VendorProbe {
     if (std::any_of(cards.begin(), cards.end(), HidesInstances)) {
       backend.state = BackendState::kFailed;
       backend.kernel_listed = false;
-      if (backend.detail.empty())
-        backend.detail = "NVML fails on MIG instances; see 'nvidia-smi -L'";
+      backend.detail = Cat("MIG is on, but not every instance could be listed; ",
+                           backend.detail.empty() ? "see 'nvidia-smi -L'" : backend.detail);
     }
     return report;
   }

@@ -45,6 +45,7 @@ Version AfterKeys(std::string_view text, std::string_view keys) {
     const size_t at = text.find(key);
     if (at == text.npos) return {};
     text.remove_prefix(at + key.size());
+    text = text.substr(0, text.find('}'));  // What follows in JSON is another component's.
   }
   // Only punctuation, or a byte order mark, may stand between the keys and the number.
   text.remove_prefix(std::min(text.find_first_not_of(" \t\r\n:\"\xef\xbb\xbf"), text.size()));

@@ -1,5 +1,4 @@
 add_subdirectory(kernel)
 add_subdirectory(libraries)
-add_subdirectory(cuda)
 add_subdirectory(hip)
 add_subdirectory(level_zero)
