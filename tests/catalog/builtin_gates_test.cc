@@ -1,0 +1,207 @@
+#include <gtest/gtest.h>
+
+#include <set>
+
+#include "common/base/text.h"
+#include "common/requirement/evaluate.h"
+
+namespace capsd {
+namespace {
+
+// Each row is tried on all of these.
+constexpr std::string_view kChips =
+    "sm_61 sm_75 sm_80 sm_89 sm_90 sm_100 sm_103 sm_107 sm_110 sm_120 sm_121 sm_130 "
+    "gfx906 gfx90a gfx942 gfx950 gfx1030 gfx1100 gfx1151 gfx1201 pvc";
+
+struct Row {
+  std::string gate;
+  std::string job;  // VARIABLE=value, distribution@version and module:symbol. All else is absent.
+  std::string yes = {};
+  std::string unknown = {};  // The other chips are no.
+};
+
+std::vector<Row> FoundingRows() {
+  const std::string tma = "sm_90 sm_100 sm_103 sm_107 sm_110 sm_120 sm_121";
+  const std::string sm10x = "sm_100 sm_103 sm_107";
+  const std::string forward = "transformer_engine.fused_grouped_mlp_forward";
+  const std::string backward = "transformer_engine.fused_grouped_mlp_backward";
+  const std::string cutedsl = "transformer_engine.cutedsl_wgrad";
+  const std::string on = " NVTE_CUTEDSL_FUSED_GROUPED_MLP=1";
+  const std::string disable = " NVTE_DISABLE_CUTEDSL_WGRAD_FUSED_GROUPED_MLP=";
+  const std::string frontend = " nvidia-cudnn-frontend@1.23.0";
+  const std::string glu = " cudnn:grouped_gemm_glu_wrapper_sm100";
+  const std::string dglu = " cudnn:grouped_gemm_dglu_wrapper_sm100";
+  const std::string quant = " cudnn:grouped_gemm_quant_wrapper_sm100";
+  const std::string wgrad = " cudnn:grouped_gemm_wgrad_wrapper_sm100";
+  const std::string kernels = glu + dglu + quant + wgrad;
+  std::vector<Row> rows = {
+      {"unsloth.moe_tma", "triton.language:make_tensor_descriptor", tma, "sm_130"},
+      {"unsloth.moe_tma", "triton.language:_experimental_make_tensor_descriptor", tma, "sm_130"},
+      {"unsloth.moe_tma", "triton@3.1.0"},
+      {forward, on + frontend + glu + quant, sm10x},
+      {forward, on + frontend + glu},
+      {forward, on + frontend + dglu + quant},
+      {backward, on + frontend + dglu + quant},
+      {backward, on + frontend + dglu + quant + disable + "0"},
+      {backward, on + frontend + dglu + quant + disable + "1", sm10x},
+      {backward, on + frontend + dglu + quant + disable + "2", sm10x},
+      {backward, on + frontend + dglu + wgrad},
+      {backward, on + frontend + glu + quant + wgrad},
+      {cutedsl, on + frontend + dglu + quant},
+      {cutedsl, on + frontend + kernels + disable + "1"},
+      {cutedsl, on + frontend + kernels + disable + "0", sm10x},
+      {"rocm.usable", "", "", "gfx906 gfx90a gfx942 gfx950 gfx1030 gfx1100 gfx1151 gfx1201"},
+  };
+  for (const std::string& gate : {forward, backward, cutedsl}) {
+    rows.push_back({gate, on + frontend + kernels, sm10x});
+    rows.push_back({gate, on + " nvidia-cudnn-frontend@1.100.0" + kernels, sm10x});
+    rows.push_back({gate, on + " nvidia-cudnn-frontend@1.22.1" + kernels});
+    rows.push_back({gate, on + " nvidia-cudnn-frontend@1.23.0rc1" + kernels});
+    rows.push_back({gate, frontend + kernels});
+    rows.push_back({gate, "NVTE_CUTEDSL_FUSED_GROUPED_MLP=0" + frontend + kernels});
+  }
+  return rows;
+}
+
+std::vector<Row> KernelLibraryRows() {
+  const std::string from_hopper = "sm_90 sm_100 sm_103 sm_107 sm_110 sm_120 sm_121";
+  const std::string fa2 = "flash_attn:flash_attn_func flash-attn@";
+  const std::string fa4 = "flash_attn.cute:flash_attn_func flash-attn-4@";
+  const std::string deep_gemm = "deep_gemm@2.1.0+abc torch@2.9.0";
+  return {
+      {"transformer_engine.fp8", "transformer_engine@2.8.0", "sm_89 " + from_hopper, "sm_130"},
+      {"transformer_engine.fp8", "transformer-engine-cu12@1.13.0 nvidia-cublas-cu12@12.1.0.26",
+       from_hopper, "sm_130"},
+      {"transformer_engine.mxfp8", "transformer-engine@2.0.0", "sm_100 sm_103 sm_107 sm_110"},
+      {"transformer_engine.mxfp8", "transformer-engine@1.13.0"},
+      {"transformer_engine.nvfp4", "transformer-engine@2.10.0", "sm_100 sm_103 sm_107"},
+      {"transformer_engine.nvfp4", "transformer-engine@2.7.0"},
+      {"flash_attention.v2", fa2 + "1.0.9"},
+      {"flash_attention.v2", fa2 + "2.5.9", "sm_80 sm_89 sm_90"},
+      {"flash_attention.v2", fa2 + "2.7.2", "sm_80 sm_89 sm_90 gfx90a gfx942"},
+      {"flash_attention.v2", fa2 + "2.7.2 FLASH_ATTENTION_TRITON_AMD_ENABLE=TRUE",
+       "sm_80 sm_89 sm_90 gfx90a gfx942 gfx950 gfx1100 gfx1151 gfx1201"},
+      {"flash_attention.v2", fa2 + "2.8.3.post1",
+       "sm_80 sm_89 sm_90 sm_100 sm_103 sm_107 sm_120 sm_121 gfx90a gfx942 gfx950"},
+      {"flash_attention.v2", fa2 + "2.8.4",
+       from_hopper + " sm_80 sm_89 sm_130 gfx90a gfx942 gfx950 gfx1100 gfx1151 gfx1201"},
+      {"flash_attention.v2", "flash-attn@2.8.4"},
+      {"flash_attention.v3", "flash_attn_3@3.0.0b1 flash_attn_interface:flash_attn_func", "sm_90",
+       "sm_130"},
+      {"flash_attention.v3", "flash_attn_3@3.0.0"},
+      {"flash_attention.v4", fa4 + "4.0.0b4", "sm_90 sm_100 sm_103 sm_107 sm_110"},
+      {"flash_attention.v4", fa4 + "4.0.0b43 nvidia-cutlass-dsl@4.6.2", from_hopper},
+      {"flash_attention.v4", fa4 + "4.0.0b43 nvidia-cutlass-dsl@4.4.1"},
+      {"deep_gemm.supported", deep_gemm + " deep_gemm:fp8_gemm_nt", "sm_90 sm_100 sm_103 sm_107"},
+      {"deep_gemm.supported", deep_gemm},
+      {"aiter.supported", "amd-aiter@0.1.7", "gfx942 gfx950"},
+      {"aiter.supported", "aiter@0.1.4", "gfx942 gfx950"},
+      {"aiter.supported", "aiter@0.13.20191203"},  // An unrelated asyncio library.
+  };
+}
+
+std::vector<Row> TorchRows() {
+  const std::string torch = "torch._C:_cuda_getDeviceCount torch@";
+  const std::string experimental = " TORCH_ROCM_AOTRITON_ENABLE_EXPERIMENTAL=1";
+  const std::string from_hopper = "sm_90 sm_100 sm_103 sm_107 sm_110 sm_120 sm_121";
+  const std::string from_ampere = "sm_80 sm_89 " + from_hopper;
+  const std::string amd = " gfx906 gfx90a gfx942 gfx950 gfx1030 gfx1100 gfx1151 gfx1201";
+  const std::string attention = " gfx90a gfx942 gfx950 gfx1100 gfx1201";
+  return {
+      {"torch.cuda_build", "torch@2.10.0+cpu"},
+      {"torch.cuda_build", torch + "2.6.0", "sm_61 sm_75 sm_80 sm_89 sm_90" + amd},
+      {"torch.cuda_build", torch + "2.7.0a0+nv25.3",
+       "sm_61 sm_75 sm_80 sm_89 sm_90 sm_100 sm_103 sm_107 sm_120" + amd},
+      {"torch.cuda_build", torch + "2.10.0", from_ampere + " sm_61 sm_75 sm_130" + amd},
+      {"torch.native_bf16", torch + "2.10.0", from_ampere + attention + " gfx1151", "sm_130"},
+      {"torch.aotriton", torch + "2.6.0+rocm6.2", "gfx90a gfx942 gfx1100"},
+      {"torch.aotriton", torch + "2.9.1", "gfx90a gfx942 gfx950 gfx1201"},
+      {"torch.aotriton", torch + "2.9.1" + experimental, attention + " gfx1151"},
+      {"torch.aotriton", torch + "2.16.0", attention + " gfx1151"},
+      {"torch.sdpa_flash", torch + "2.10.0", from_ampere + attention},
+      {"torch.sdpa_flash", torch + "2.1.2"},
+      {"torch.sdpa_efficient", torch + "2.10.0", "sm_61 sm_75 " + from_ampere + attention},
+      {"torch.sdpa_cudnn", torch + "2.10.0", from_ampere},
+      {"torch.sdpa_cudnn", torch + "2.10.0 nvidia-cudnn-cu12@8.9.2.26"},
+      {"torch.scaled_mm", torch + "2.10.0", from_hopper + " sm_89 gfx942 gfx950 gfx1201", "sm_130"},
+      {"torch.scaled_mm", torch + "2.5.1", "sm_89 sm_90 gfx942"},
+      {"torch.triton_tma", "triton.tools.tensor_descriptor:TensorDescriptor", from_hopper,
+       "sm_130"},
+      {"torch.triton_tma", "triton.tools.experimental_descriptor:create_2d_tma_descriptor",
+       from_hopper, "sm_130"},
+  };
+}
+
+JobFact ParseFact(std::string_view word) {
+  const size_t mark = word.find_first_of("=@:");
+  const std::string left(word.substr(0, mark));
+  const std::string right(word.substr(mark + 1));
+  if (word[mark] == '=') return {{FactKey::Kind::kEnv, left, ""}, Truth::kYes, right};
+  if (word[mark] == ':') return {{FactKey::Kind::kSymbol, left, right}, Truth::kYes};
+  return {{FactKey::Kind::kPackage, NormalizePackageName(left), ""}, Truth::kYes, right};
+}
+
+Truth Verdict(const Requirement& gate, const Device& device, std::string_view job) {
+  auto snapshot = std::make_shared<Snapshot>();
+  snapshot->devices = {device};
+  const View view = NodeView(snapshot);
+  JobFacts facts;
+  for (const std::string_view word : Words(job)) facts.Add(ParseFact(word));
+  while (true) {
+    const Answer answer = Explain(gate, view, facts, Scope::All());
+    if (answer.wanted_facts.empty()) return Decide(gate, view, facts, Scope::All());
+    for (const FactKey& key : answer.wanted_facts) facts.Add({key, Truth::kNo});
+  }
+}
+
+Result<Requirement> Compile(std::string_view gate) {
+  return Requirement::Compile(Cat("gate(\"", gate, "\")"));
+}
+
+void Check(const std::vector<Row>& rows) {
+  const Catalog catalog = Catalog::BuiltIn();
+  for (const Row& row : rows) {
+    const auto gate = Compile(row.gate);
+    ASSERT_TRUE(gate) << gate.error().message;
+    std::map<Truth, std::set<std::string_view>> chips;
+    for (const std::string_view chip : Words(kChips)) {
+      chips[Verdict(*gate, *catalog.Imagine(chip), row.job)].insert(chip);
+    }
+    const auto set_of = [](const std::string& text) {
+      const auto words = Words(text);
+      return std::set(words.begin(), words.end());
+    };
+    EXPECT_EQ(chips[Truth::kYes], set_of(row.yes)) << row.gate << " with " << row.job;
+    EXPECT_EQ(chips[Truth::kUnknown], set_of(row.unknown)) << row.gate << " with " << row.job;
+  }
+}
+
+TEST(BuiltInGates, UnslothTheFusedMlpAndRocm) { Check(FoundingRows()); }
+TEST(BuiltInGates, KernelLibraries) { Check(KernelLibraryRows()); }
+TEST(BuiltInGates, Torch) { Check(TorchRows()); }
+
+TEST(BuiltInGates, RocmIsUsableWhereHipStartedTheDevice) {
+  const Requirement gate = *Compile("rocm.usable");
+  EXPECT_EQ(Verdict(gate, {.vendor = Vendor::kAmd, .usable = true}, ""), Truth::kYes);
+  EXPECT_EQ(Verdict(gate, {.vendor = Vendor::kAmd, .usable = false}, ""), Truth::kNo);
+  EXPECT_EQ(Verdict(gate, {.vendor = Vendor::kNvidia, .usable = true}, ""), Truth::kNo);
+}
+
+TEST(BuiltInGates, EachCompilesIsTestedAndFitsALabel) {
+  std::set<std::string> tested;
+  for (const auto& rows : {FoundingRows(), KernelLibraryRows(), TorchRows()}) {
+    for (const Row& row : rows) tested.insert(row.gate);
+  }
+  const GateSet gates = GateSet::BuiltIn();
+  const Status checked = CheckGates(gates.all(), {});
+  EXPECT_TRUE(checked) << checked.error().message;
+  EXPECT_EQ(gates.all().size(), tested.size());
+  for (const Gate& gate : gates.all()) {
+    EXPECT_TRUE(tested.contains(gate.name)) << gate.name;
+    EXPECT_NE(gate.description.find('('), std::string::npos) << gate.name << " names no version";
+    EXPECT_LE(Cat("gate.", gate.name).size(), 63) << gate.name;
+  }
+}
+
+}  // namespace
+}  // namespace capsd
