@@ -78,11 +78,13 @@ const Chip* FindChip(const std::vector<Chip>& chips, std::string_view name) {
 std::string UnknownChip(const std::vector<Chip>& chips, std::string_view name) {
   const std::string start = Cat("unknown architecture ", Quoted(name));
   const std::string lower = Lower(name);
-  // What people write instead: 9.0, sm_90a, gfx90a:xnack-, a product or a family.
+  // What people write instead: 9.0, sm90, sm_90a, gfx90a:xnack-, a product or a family.
   std::string bare = lower.substr(0, lower.find(':'));
+  if (bare.starts_with("sm")) bare.erase(0, bare.starts_with("sm_") ? 3 : 2);
   if (!bare.empty() && IsDigit(bare[0])) bare = "sm_" + Join(Split(bare, '.'), "");
   if (bare.starts_with("sm_") && (bare.back() == 'a' || bare.back() == 'f')) bare.pop_back();
-  const Chip* meant = FindChip(chips, bare);
+  if (bare != lower && ParseArchitecture(bare)) return Cat(start, "; did you mean '", bare, "'?");
+  const Chip* meant = nullptr;
   const bool may_be_product =
       name.size() >= 2 && IsLetter(name[0]) && std::any_of(name.begin(), name.end(), IsDigit);
   std::vector<std::string> names;

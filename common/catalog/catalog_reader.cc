@@ -136,7 +136,7 @@ class SectionReader {
       const std::string name = Name(place->arch);
       return Fail(head_, Cat("that ip_version is ", name, "'s; amend it under [", name, ']'));
     }
-    chip.description = Sentence(head_.comment);
+    chip.description = layer_ == CatalogLayer::kNode ? Sentence(head_.comment) : head_.comment;
     return &*chips_.insert(place, std::move(chip));
   }
 

@@ -102,7 +102,7 @@ TEST(CatalogFile, ReadsAsEditorsSaveIt) {
 TEST(CatalogFile, AnErrorNamesTheLineAndChangesNothing) {
   const std::pair<const char*, const char*> cases[] = {
       {"has = tma", ":1: name a chip first"},
-      {"[sm130]\nhas = tma", ":1: unknown architecture 'sm130'"},
+      {"[sm130]\nhas = tma", ":1: unknown architecture 'sm130'; did you mean 'sm_130'?"},
       {"[pvcc]\nhas = xmx", ":1: unknown architecture 'pvcc'; did you mean 'pvc'?"},
       {"[]", ":1: unknown architecture ''"},
       {"[sm_90]\nlacks = tma\nhas = pdl\n\n  wgma", ":5: unknown feature 'wgma'; did you mean 'wg"},
