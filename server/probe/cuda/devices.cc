@@ -84,6 +84,10 @@ class DeviceBuilder {
         AddWhole(card);
       }
     }
+    // An order with a gap in it would move every later device to another's ordinal.
+    if (joined_.stray_cuda != nullptr) {
+      for (Device& device : devices_) device.runtime_index.reset();
+    }
     return std::move(devices_);
   }
 

@@ -6,6 +6,13 @@
 #include "server/probe/kernel/pci.h"
 
 namespace capsd {
+namespace {
+
+// The file that a runtime opens before any device's own. In the order of kVendors.
+constexpr std::string_view kSharedNodes[] = {"/dev/nvidiactl", "/dev/kfd", ""};
+static_assert(std::size(kSharedNodes) == std::size(kVendors));
+
+}  // namespace
 
 void RunVendorProbe(Vendor vendor, VendorProbe& probe, const BackendOptions& options,
                     const Report& report) {
@@ -14,6 +21,10 @@ void RunVendorProbe(Vendor vendor, VendorProbe& probe, const BackendOptions& opt
     const auto elapsed = std::chrono::steady_clock::now() - start;
     findings.backend.name = Info(vendor).runtime;
     findings.backend.probe_ms = static_cast<uint32_t>(elapsed / std::chrono::milliseconds(1));
+    const std::string_view shared = kSharedNodes[static_cast<size_t>(vendor)];
+    if (!shared.empty() && !findings.devices.empty() && options.root.Exists(shared)) {
+      findings.backend.device_nodes = {std::string(shared)};
+    }
     for (Device& device : findings.devices) device.vendor = vendor;
     if (!options.as_seen) {
       std::stable_sort(

@@ -14,6 +14,7 @@ def test_eight_hoppers_are_described_in_full(node):
         "runtime_version": "13.0",
         "runtime_found": True,
         "kernel_listed": True,
+        "device_nodes": ["/dev/nvidiactl"],
     }
     assert found.column("pci_address") == HOPPER_ADDRESSES  # Neither the switch nor the BMC.
     assert found.devices[2] == {

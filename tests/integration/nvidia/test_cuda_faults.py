@@ -102,6 +102,13 @@ def test_fault_06_a_gpu_that_cuda_lists_and_fails_on_keeps_its_ordinal(node, cal
     assert "error 999" in found.devices[1]["detail"]
 
 
+def test_fault_06_two_that_cuda_lists_without_identity_leave_its_order_unknown(node):
+    mute = {"faults": {"cuDeviceGet": {"code": 999}}}
+    found = probe(node, machine("mixed", **{"except": {"1": mute, "2": mute}}))
+    assert found.column("usable") == [True, None, None]
+    assert found.column("runtime_index") == [None] * 3
+
+
 def test_fault_06_nvml_stuck_on_a_lost_gpu_does_not_cost_the_others(node):
     stuck = {"nvmlDeviceGetHandleByIndex_v2": {"hang": True}}
     found = probe(node, one_gpu("hopper-8gpu", 7, lost=True, faults=stuck))
