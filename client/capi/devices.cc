@@ -55,7 +55,7 @@ std::string DevicesJson(const View& view) {
 extern "C" capsd_device_list* capsd_devices(const capsd_view* view, capsd_error** error) {
   return Guarded(error, [&]() -> capsd_device_list* {
     if (view == nullptr) return FailOnNull(error, "view");
-    return New<OwnedDeviceList>(view->inquiry->view());
+    return New<OwnedDeviceList>(view->inquiry->List().view);
   });
 }
 
@@ -67,7 +67,7 @@ extern "C" char* capsd_json(const capsd_view* view, const char* subject, capsd_e
     if (EqualsIgnoringCase(subject, "node")) {
       return NewString(ToJson(*inquiry.source().snapshot, JsonStyle::kCompact));
     }
-    if (EqualsIgnoringCase(subject, "devices")) return NewString(DevicesJson(inquiry.view()));
+    if (EqualsIgnoringCase(subject, "devices")) return NewString(DevicesJson(inquiry.List().view));
     return Fail(error, CAPSD_ERROR_ARGUMENT,
                 Cat("the subject is 'node' or 'devices', not ", Quoted(subject)));
   });

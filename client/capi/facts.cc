@@ -43,7 +43,7 @@ extern "C" capsd_fact* capsd_package(const capsd_view* view, const char* name,
     if (name == nullptr) return FailOnNull(error, "name");
     const FactKey key{FactKey::Kind::kPackage, NormalizePackageName(name)};
     std::vector<JobFact> found =
-        FindJobFacts({key}, Environment::Current(), view->inquiry->options().python);
+        FindJobFacts({key}, view->inquiry->environment(), view->inquiry->options().python);
     if (found.empty()) found.push_back({.key = key, .detail = "the view has no python option"});
     return New<OwnedFact>(std::move(found.front()));
   });

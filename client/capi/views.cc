@@ -1,4 +1,6 @@
 // capsd_open and its options.
+#include <unistd.h>
+
 #include "client/capi/boundary.h"
 #include "client/capi/types.h"
 #include "common/base/text.h"
@@ -55,21 +57,11 @@ Result<InquiryOptions> ParseOptions(const char* const* list) {
   return options;
 }
 
-Environment ToEnvironment(const char* const* list) {
-  if (list == nullptr) return Environment::Current();
-  Environment environment;
-  for (; *list != nullptr; ++list) {
-    const std::string_view variable = *list;
-    const size_t equals = variable.find('=');
-    if (equals != variable.npos)
-      environment.Set(variable.substr(0, equals), variable.substr(equals + 1));
-  }
-  return environment;
-}
-
 capsd_view* OpenView(InquiryOptions options, const char* const* environment,
                      const Inquiry* previous, capsd_error** error) {
-  auto inquiry = Inquiry::Open(std::move(options), ToEnvironment(environment), previous);
+  auto inquiry =
+      Inquiry::Open(std::move(options),
+                    Environment::From(environment == nullptr ? environ : environment), previous);
   if (!inquiry) return Fail(error, CAPSD_ERROR_SOURCE, inquiry.error().message);
   return New<capsd_view>(std::move(*inquiry));
 }

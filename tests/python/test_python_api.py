@@ -101,7 +101,7 @@ def test_a_compiled_requirement_looks_up_its_facts(capsd):
 def test_gates_files(capsd, node):
     path = node.write("own.gates", "\ufeffmine.fast = tma\r\n\tand wgmma\r\n")
     assert capsd.View(gates=path).check('gate("mine.fast")')
-    with pytest.raises(capsd.RequirementError, match="bad.gates:1"):
+    with pytest.raises(capsd.SourceError, match="bad.gates:1"):
         capsd.View(gates=[path, node.write("bad.gates", "x = tmaa")]).check('gate("mine.fast")')
 
 

@@ -41,8 +41,8 @@ enum {
 /* libcapsd_grpc adds kinds from 16 on. */
 enum {
   CAPSD_ERROR_ARGUMENT = 1,    /* A null pointer, or a bad option or scope. */
-  CAPSD_ERROR_SOURCE = 2,      /* No snapshot could be had, or a CAPSD_* variable is bad. */
-  CAPSD_ERROR_REQUIREMENT = 3, /* A bad requirement or gates file. */
+  CAPSD_ERROR_SOURCE = 2,      /* No snapshot, or a bad CAPSD_* variable or gates file. */
+  CAPSD_ERROR_REQUIREMENT = 3, /* A bad requirement, or a bad gate that it uses. */
   CAPSD_ERROR_INTERNAL = 4     /* Out of memory, or a fault in capsd. */
 };
 
@@ -151,7 +151,7 @@ CAPSD_API capsd_requirement* capsd_compile(const capsd_view* view, const char* r
                                            capsd_error** error);
 
 /* The verdict alone; unknown for a bad argument. The first call may look up job facts or probe.
- * Later ones allocate nothing and make no system call. */
+ * Once the facts are known, calls allocate nothing and make no system call. */
 CAPSD_API capsd_verdict capsd_test(const capsd_view* view, const capsd_requirement* requirement,
                                    capsd_scope scope, uint32_t number);
 

@@ -10,11 +10,11 @@ class Error(Exception):
 
 
 class RequirementError(Error, ValueError):
-    """A requirement or a gates file is malformed, or names something that does not exist."""
+    """A requirement is malformed, or names something that does not exist."""
 
 
 class SourceError(Error):
-    """No snapshot could be had, or a CAPSD_* variable is bad."""
+    """A view cannot be made: there is no snapshot, or a CAPSD_* variable or gates file is bad."""
 
 
 class MetadataError(Error):

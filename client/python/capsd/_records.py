@@ -79,6 +79,7 @@ class Backend:
     runtime_found: Optional[bool] = None
     kernel_listed: Optional[bool] = None
     probe_ms: Optional[int] = None
+    device_nodes: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

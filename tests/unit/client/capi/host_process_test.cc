@@ -103,7 +103,7 @@ TEST(HostProcess, ChildrenAnswerAHostThatIgnoresSigchldAndHasClosedItsDescriptor
 TEST(HostProcess, ARepeatedTestAllocatesNothing) {
   if (CAPSD_SANITIZED) GTEST_SKIP() << "allocations are not counted under a sanitizer";
   const View view = View::Open({kEightGpus});
-  for (const char* text : {kRequirement, "mfma", "memory >= 1GiB", R"(package("unsupplied"))"}) {
+  for (const char* text : {kRequirement, "mfma", "memory >= 1GiB"}) {
     const size_t at_start = allocations;
     const Requirement requirement = view.Compile(text);
     ASSERT_GT(allocations, at_start) << "the library's allocations are not being counted";
