@@ -3,7 +3,9 @@ if(NOT TARGET capsd_local)
   return()
 endif()
 
-capsd_library(boundary SOURCES boundary.cc types.cc DEPS capsd_local)
+# Objects, because nothing that comes from an archive is exported.
+add_library(capsd_boundary OBJECT boundary.cc types.cc)
+target_link_libraries(capsd_boundary PUBLIC capsd_local)
 target_include_directories(capsd_boundary PUBLIC ${PROJECT_SOURCE_DIR}/client/include)
 
 add_library(capsd_client SHARED devices.cc facts.cc questions.cc views.cc)

@@ -49,7 +49,7 @@ std::nullptr_t FailOnNull(capsd_error** error, std::string_view argument) {
   return Fail(error, CAPSD_ERROR_ARGUMENT, Cat("the ", argument, " is a null pointer"));
 }
 
-extern "C" void capsd_free(const void* object) {
+extern "C" CAPSD_API void capsd_free(const void* object) {
   if (object == nullptr || object == &kOutOfMemory) return;
   Header* header = HeaderOf(object);
   if (header->destructor != nullptr) header->destructor(header + 1);

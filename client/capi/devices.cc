@@ -52,14 +52,15 @@ std::string DevicesJson(const View& view) {
 
 }  // namespace
 
-extern "C" capsd_device_list* capsd_devices(const capsd_view* view, capsd_error** error) {
+extern "C" CAPSD_API capsd_device_list* capsd_devices(const capsd_view* view, capsd_error** error) {
   return Guarded(error, [&]() -> capsd_device_list* {
     if (view == nullptr) return FailOnNull(error, "view");
     return New<OwnedDeviceList>(view->inquiry->List().view);
   });
 }
 
-extern "C" char* capsd_json(const capsd_view* view, const char* subject, capsd_error** error) {
+extern "C" CAPSD_API char* capsd_json(const capsd_view* view, const char* subject,
+                                      capsd_error** error) {
   return Guarded(error, [&]() -> char* {
     if (view == nullptr) return FailOnNull(error, "view");
     if (subject == nullptr) return FailOnNull(error, "subject");

@@ -20,7 +20,8 @@ struct OwnedFact : capsd_fact {
 
 }  // namespace
 
-extern "C" bool capsd_supply(capsd_view* view, const capsd_fact* fact, capsd_error** error) {
+extern "C" CAPSD_API bool capsd_supply(capsd_view* view, const capsd_fact* fact,
+                                       capsd_error** error) {
   return Guarded(error, false, [&] {
     if (view == nullptr || fact == nullptr) {
       FailOnNull(error, view == nullptr ? "view" : "fact");
@@ -36,8 +37,8 @@ extern "C" bool capsd_supply(capsd_view* view, const capsd_fact* fact, capsd_err
   });
 }
 
-extern "C" capsd_fact* capsd_package(const capsd_view* view, const char* name,
-                                     capsd_error** error) {
+extern "C" CAPSD_API capsd_fact* capsd_package(const capsd_view* view, const char* name,
+                                               capsd_error** error) {
   return Guarded(error, [&]() -> capsd_fact* {
     if (view == nullptr) return FailOnNull(error, "view");
     if (name == nullptr) return FailOnNull(error, "name");
@@ -49,7 +50,8 @@ extern "C" capsd_fact* capsd_package(const capsd_view* view, const char* name,
   });
 }
 
-extern "C" size_t capsd_release_numbers(const char* version, uint64_t* numbers, size_t capacity) {
+extern "C" CAPSD_API size_t capsd_release_numbers(const char* version, uint64_t* numbers,
+                                                  size_t capacity) {
   return Guarded(nullptr, size_t{0}, [&]() -> size_t {
     const std::optional<PackageVersion> parsed =
         PackageVersion::Parse(version == nullptr ? "" : version);

@@ -15,8 +15,9 @@ const capsd_view* ViewOrNew(const capsd_view* view, Owned<capsd_view>& opened,
 
 }  // namespace
 
-extern "C" capsd_requirement* capsd_compile(const capsd_view* view, const char* requirement,
-                                            capsd_error** error) {
+extern "C" CAPSD_API capsd_requirement* capsd_compile(const capsd_view* view,
+                                                      const char* requirement,
+                                                      capsd_error** error) {
   return Guarded(error, [&]() -> capsd_requirement* {
     if (view == nullptr) return FailOnNull(error, "view");
     if (requirement == nullptr) return FailOnNull(error, "requirement");
@@ -26,8 +27,9 @@ extern "C" capsd_requirement* capsd_compile(const capsd_view* view, const char* 
   });
 }
 
-extern "C" capsd_verdict capsd_test(const capsd_view* view, const capsd_requirement* requirement,
-                                    capsd_scope scope, uint32_t number) {
+extern "C" CAPSD_API capsd_verdict capsd_test(const capsd_view* view,
+                                              const capsd_requirement* requirement,
+                                              capsd_scope scope, uint32_t number) {
   const std::optional<Scope> devices = ToScope(scope, number);
   if (view == nullptr || requirement == nullptr || !devices) return CAPSD_UNKNOWN;
   return Guarded(nullptr, capsd_verdict{CAPSD_UNKNOWN}, [&] {
@@ -35,8 +37,10 @@ extern "C" capsd_verdict capsd_test(const capsd_view* view, const capsd_requirem
   });
 }
 
-extern "C" capsd_answer* capsd_explain(const capsd_view* view, const capsd_requirement* requirement,
-                                       capsd_scope scope, uint32_t number, capsd_error** error) {
+extern "C" CAPSD_API capsd_answer* capsd_explain(const capsd_view* view,
+                                                 const capsd_requirement* requirement,
+                                                 capsd_scope scope, uint32_t number,
+                                                 capsd_error** error) {
   return Guarded(error, [&]() -> capsd_answer* {
     if (view == nullptr) return FailOnNull(error, "view");
     if (requirement == nullptr) return FailOnNull(error, "requirement");
@@ -47,8 +51,9 @@ extern "C" capsd_answer* capsd_explain(const capsd_view* view, const capsd_requi
   });
 }
 
-extern "C" capsd_answer* capsd_check(const capsd_view* view, const char* requirement,
-                                     capsd_scope scope, uint32_t number, capsd_error** error) {
+extern "C" CAPSD_API capsd_answer* capsd_check(const capsd_view* view, const char* requirement,
+                                               capsd_scope scope, uint32_t number,
+                                               capsd_error** error) {
   Owned<capsd_view> opened;
   view = ViewOrNew(view, opened, error);
   if (view == nullptr) return nullptr;
@@ -56,9 +61,9 @@ extern "C" capsd_answer* capsd_check(const capsd_view* view, const char* require
   return compiled ? capsd_explain(view, compiled.get(), scope, number, error) : nullptr;
 }
 
-extern "C" ptrdiff_t capsd_select(const capsd_view* view, const char* const* requirements,
-                                  size_t count, capsd_scope scope, uint32_t number,
-                                  capsd_error** error) {
+extern "C" CAPSD_API ptrdiff_t capsd_select(const capsd_view* view, const char* const* requirements,
+                                            size_t count, capsd_scope scope, uint32_t number,
+                                            capsd_error** error) {
   constexpr ptrdiff_t kFailed = -1;
   return Guarded(error, kFailed, [&] {
     const std::optional<Scope> devices = ToScope(scope, number);

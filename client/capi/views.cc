@@ -68,10 +68,10 @@ capsd_view* OpenView(InquiryOptions options, const char* const* environment,
 
 }  // namespace
 
-extern "C" const char* capsd_version() { return CAPSD_VERSION; }
+extern "C" CAPSD_API const char* capsd_version() { return CAPSD_VERSION; }
 
-extern "C" capsd_view* capsd_open(const char* const* options, const char* const* environment,
-                                  capsd_error** error) {
+extern "C" CAPSD_API capsd_view* capsd_open(const char* const* options,
+                                            const char* const* environment, capsd_error** error) {
   return Guarded(error, [&]() -> capsd_view* {
     Result<InquiryOptions> parsed = ParseOptions(options);
     if (!parsed) return Fail(error, CAPSD_ERROR_ARGUMENT, parsed.error().message);
@@ -79,8 +79,8 @@ extern "C" capsd_view* capsd_open(const char* const* options, const char* const*
   });
 }
 
-extern "C" capsd_view* capsd_reopen(const capsd_view* view, const char* const* environment,
-                                    capsd_error** error) {
+extern "C" CAPSD_API capsd_view* capsd_reopen(const capsd_view* view,
+                                              const char* const* environment, capsd_error** error) {
   return Guarded(error, [&]() -> capsd_view* {
     if (view == nullptr) return FailOnNull(error, "view");
     return OpenView(view->inquiry->options(), environment, view->inquiry.get(), error);
