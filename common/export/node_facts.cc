@@ -1,6 +1,7 @@
 #include "common/export/node_facts.h"
 
 #include <algorithm>
+#include <set>
 
 #include "common/base/text.h"
 #include "common/model/version.h"
@@ -126,11 +127,16 @@ std::vector<NamedVersion> NodeFacts::Drivers() const {
 std::vector<NamedVersion> NodeFacts::Libraries() const {
   std::vector<NamedVersion> libraries;
   for (const std::string_view name : kLibraryNames) {
-    const auto copy = std::ranges::find_if(snapshot().libraries, [&](const Library& library) {
-      return library.name == name && library.preferred.value_or(false);
-    });
-    if (copy != snapshot().libraries.end() && Version::ParsePrefix(copy->version)) {
-      libraries.push_back({name, copy->version});
+    std::set<std::string> all;
+    std::set<std::string> picked;
+    for (const Library& copy : snapshot().libraries) {
+      if (copy.name != name) continue;
+      all.insert(copy.version);
+      if (copy.preferred.value_or(false)) picked.insert(copy.version);
+    }
+    const std::set<std::string>& versions = picked.empty() ? all : picked;
+    if (versions.size() == 1 && Version::ParsePrefix(*versions.begin())) {
+      libraries.push_back({name, *versions.begin()});
     }
   }
   return libraries;

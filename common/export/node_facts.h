@@ -71,7 +71,8 @@ class NodeFacts {
   // The known driver versions of the vendors that have a schedulable GPU here.
   std::vector<NamedVersion> Drivers() const;
 
-  // The copy of each library that the node's loader would pick, where its version is known.
+  // As node_library(...) has them: the copy that the node's loader would pick, or if it would pick
+  // none, the version that all copies share.
   std::vector<NamedVersion> Libraries() const;
 
   // The gates that compile, by name.
