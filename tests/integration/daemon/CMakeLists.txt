@@ -1,0 +1,12 @@
+if(NOT CAPSD_GRPC)
+  return()
+endif()
+
+foreach(topic IN ITEMS change exports faults jobs_view lifecycle reload)
+  capsd_pytest(daemon_${topic} test_${topic}.py)
+endforeach()
+capsd_pytest(daemon_as_root test_as_root.py full)
+
+if(CAPSD_GRPC_ARCHIVES)
+  set_property(TEST daemon_lifecycle APPEND PROPERTY ENVIRONMENT CAPSD_PORTABLE_BUILD=1)
+endif()

@@ -1,0 +1,221 @@
+"""Drivers that hang, crash and flood, and a machine that runs out of things."""
+
+import contextlib
+import ctypes
+import os
+import resource
+import signal
+
+import pytest
+from harness import SANITIZED, cannot_run, program, wait_until
+from observe import (
+    UNKNOWN,
+    YES,
+    ask,
+    backend,
+    call,
+    children,
+    connect,
+    devices,
+    held_probe,
+    inits,
+    living_members,
+    pass_checks,
+    says_yes,
+    start,
+    states,
+    wait_for_states,
+    with_faults,
+)
+
+PTRACE_SEIZE = 0x4206
+WAIT_ALL = 0x40000000
+
+
+@contextlib.contextmanager
+def unreapable(pid):
+    """A traced process that dies stays out of its parent's reach until the tracer has waited."""
+    libc = ctypes.CDLL(None, use_errno=True)
+    if libc.ptrace(*map(ctypes.c_long, (PTRACE_SEIZE, pid, 0, 0))) != 0:
+        cannot_run(f"ptrace: {os.strerror(ctypes.get_errno())}")
+    try:
+        yield
+    finally:
+        os.kill(pid, signal.SIGKILL)
+        os.waitpid(pid, WAIT_ALL)
+
+
+@contextlib.contextmanager
+def limited(daemon, which, soft):
+    before = resource.prlimit(daemon.pid, which)
+    resource.prlimit(daemon.pid, which, (soft, before[1]))
+    try:
+        yield
+    finally:
+        resource.prlimit(daemon.pid, which, before)
+
+
+def test_a_hung_probe_costs_only_its_vendor_and_the_daemon_becomes_ready(node):
+    """Fault 1."""
+    daemon = start(node, with_faults(cuInit={"hang": True}), "--probe-timeout", "1")
+    snapshot = wait_for_states(daemon, "timed_out", "ok", "ok")
+    assert "did not finish within 1 s" in backend(snapshot, "cuda")["detail"]
+    assert ask(node, daemon, "tma") == UNKNOWN
+    assert ask(node, daemon, "arch == gfx1100", "--runtime", "hip") == YES
+
+
+def test_a_probe_that_cannot_be_reaped_has_no_successor_and_holds_nothing_up(node):
+    """Fault 1."""
+    daemon = start(node, with_faults(cuInit={"hang": True}), "--probe-timeout", "3", wait="serving")
+    probe = held_probe(node, daemon)
+    with unreapable(probe):
+        daemon.wait_for_snapshot(lambda s: "stuck" in backend(s, "cuda").get("detail", ""), "stuck")
+        probes = node.inits("cuInit")
+        for _ in range(3):
+            assert node.capsctl("refresh").returncode == 0
+        assert node.inits("cuInit") == probes
+        wait_until(lambda: children(daemon) == [probe], "the other probes' end")
+        assert ask(node, daemon, "xmx", "--runtime", "level_zero") == YES
+        daemon.stop()
+
+
+def test_a_grandchild_that_keeps_the_pipe_open_is_ended_at_the_deadline(node):
+    """Fault 2."""
+    machine = with_faults(cuInit={"orphan": True, "hang": True})
+    daemon = start(node, machine, "--probe-timeout", "2", wait="serving")
+    probe = held_probe(node, daemon)
+    wait_until(lambda: len(living_members(probe)) == 2, "the grandchild")
+    wait_for_states(daemon, "timed_out", "ok", "ok")
+    wait_until(lambda: not living_members(probe), "the group's end", timeout=45)
+
+
+def test_a_crash_is_noticed_though_a_grandchild_keeps_the_pipe_open(node):
+    """Fault 2."""
+    fault = {"orphan": True, "wait_for": f"{node.directory}/go", "crash": True}
+    daemon = start(node, with_faults(cuInit=fault), wait="serving")
+    probe = held_probe(node, daemon)
+    node.write("go", "")
+    assert "signal 11" in backend(wait_for_states(daemon, "failed", "ok", "ok"), "cuda")["detail"]
+    wait_until(lambda: not living_members(probe), "the group's end", timeout=45)
+
+
+@pytest.mark.parametrize(
+    ("faults", "words"),
+    [
+        ({"cuda_load": {"crash": True}}, "was killed by signal 11"),
+        ({"cuda_load": {"exit": 0}}, "exited with status 0 before it had finished"),
+        ({"cuDeviceGetName": {"exit": 0, "noise": 1 << 20}}, "it last printed '!!!"),
+    ],
+)
+def test_a_probe_that_ends_early_leaves_what_the_kernel_showed(node, faults, words):
+    """Fault 4."""
+    daemon = start(node, with_faults(**faults))
+    snapshot = daemon.snapshot()
+    assert states(snapshot) == ["failed", "ok", "ok"]
+    assert words in backend(snapshot, "cuda")["detail"]
+    (card,) = devices(snapshot, "nvidia")
+    assert card["pci_address"] == "0000:18:00.0"
+    assert "usable" not in card
+    assert ask(node, daemon, "tma") == UNKNOWN
+
+
+@pytest.mark.parametrize(
+    ("script", "state"),
+    [
+        ("whole | head -c -100", "failed"),
+        ("echo '{]'", "failed"),
+        ("yes | tr -d '\\n'", "failed"),
+        ("whole; kill -SEGV $$", "ok"),
+        ("whole; sleep 60", "ok"),
+    ],
+)
+def test_half_a_result_is_never_served_and_a_whole_one_is_kept(node, script, state):
+    """Fault 4."""
+    probe = node.write(
+        "probe",
+        f"""#!/bin/sh
+[ "$1" = cuda ] || exec {program("capsd-probe")} "$@"
+whole() {{ {program("capsd-probe")} cuda --root {node.root}; }}
+ulimit -c 0; exec >&3; {script}
+""",
+    )
+    probe.chmod(0o755)
+    daemon = start(node, "three-vendors", env={"CAPSD_PROBE": str(probe)})
+    assert states(daemon.snapshot()) == [state, "ok", "ok"]
+    assert ask(node, daemon, "tma") == (YES if state == "ok" else UNKNOWN)
+    wait_until(lambda: not children(daemon), "the probes' end", timeout=45)
+
+
+def test_a_missing_probe_program_is_unknown_and_never_no_gpu(node):
+    daemon = start(node, "three-vendors", env={"CAPSD_PROBE": f"{node.directory}/gone"})
+    assert states(daemon.snapshot()) == ["failed"] * 3
+    assert "gone: No such file" in daemon.log()
+    assert ask(node, daemon, "tma") == UNKNOWN
+
+
+def test_a_late_fabric_manager_is_waited_for(node):
+    """Fault 5."""
+    daemon = start(node, with_faults(cuInit={"code": 802}))
+    assert "fabric" in backend(daemon.snapshot(), "cuda")["detail"].lower()
+    assert ask(node, daemon, "usable") != YES
+    node.describe("three-vendors")  # No file of the node changes.
+    wait_for_states(daemon, "ok", "ok", "ok")
+    assert ask(node, daemon, "usable") == YES
+    assert inits(node)[1:] == [1, 1]
+
+
+def test_a_thousand_refreshes_at_a_cold_start_are_one_probe(node):
+    """Fault 19."""
+    daemon = start(node, with_faults(cuInit={"wait_for": f"{node.directory}/go"}), wait="serving")
+    held_probe(node, daemon)
+    with contextlib.ExitStack() as stack:
+        channels = [stack.enter_context(connect(daemon.admin_address)) for _ in range(10)]
+        refreshes = [call(channel, "Refresh") for channel in channels for _ in range(100)]
+        daemon.process.send_signal(signal.SIGHUP)
+        for channel in channels:  # A connection's calls arrive in order.
+            call(channel, "GetSnapshot").result()
+        pass_checks(daemon)
+        assert not any(refresh.done() for refresh in refreshes)
+        node.write("go", "")
+        (reply,) = {refresh.result() for refresh in refreshes}
+    assert b"sm_90" in reply
+    assert inits(node) == [1, 2, 2], "the vendors that had finished are asked once more"
+
+
+def test_a_file_that_cannot_be_written_is_withdrawn_and_grpc_goes_on(node):
+    """Fault 19."""
+    daemon = start(node, "hopper-8gpu")
+    with limited(daemon, resource.RLIMIT_FSIZE, 4096):
+        assert node.capsctl("refresh").returncode == 0
+        assert not list(node.runtime_dir.glob("*json*"))
+        assert node.capsctl("check", "tma", "--address", daemon.address).returncode == YES
+    daemon.wait_for_snapshot(bool, "the file")
+    assert daemon.log().count("cannot write") == 1
+
+
+def test_with_no_descriptors_it_answers_for_a_while_and_then_says_unknown(node):
+    """Fault 19."""
+    if SANITIZED:
+        pytest.skip("the sanitizers need descriptors of their own")
+    daemon = start(node, "hopper-1gpu")
+    with connect(daemon.address) as channel:
+        assert says_yes(channel, "tma")
+        with limited(daemon, resource.RLIMIT_NOFILE, 3):
+            daemon.wait_until(lambda: "Too many open files" in daemon.log(), "a failed check")
+            daemon.wait_until(lambda: not says_yes(channel, "tma"), "the facts' withdrawal")
+        daemon.wait_until(lambda: says_yes(channel, "tma"), "the facts' return")
+    assert node.inits("cuInit") == 2
+
+
+def test_odd_files_among_the_libraries_hold_nothing_up(node):
+    """Fault 20."""
+    node.describe("hopper-1gpu")
+    node.write("root/usr/lib/libcublas.so.12.8.4", "\x7fELF")
+    os.truncate(node.write("root/usr/lib/libnccl.so.2", ""), 500 << 20)
+    os.truncate(node.write("root/usr/include/nccl.h", ""), 500 << 20)
+    os.mkfifo(node.root / "usr/lib/libcudnn.so.9")
+    os.mkfifo(node.root / "usr/include/cublas_api.h")
+    (node.root / "usr/lib/libcudart.so.12").symlink_to("libcudart.so.12")
+    daemon = start(node, "hopper-1gpu")
+    pass_checks(daemon)
+    assert ask(node, daemon, 'node_library("cublas") >= 12.8') == YES
