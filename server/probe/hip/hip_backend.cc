@@ -106,6 +106,11 @@ class HipProbe final : public VendorProbe {
         Printable(options_.root.ReadValue("/sys/module/amdgpu/version").value_or(""));
     report.backend.kernel_listed = inventory_.complete;
     for (const AmdGpu& gpu : inventory_.gpus) report.devices.push_back(gpu.device);
+    for (const char* path : {"/dev/kfd", "/dev/dxg"}) {
+      if (report.backend.device_nodes.empty() && options_.root.Exists(path)) {
+        report.backend.device_nodes = {path};
+      }
+    }
     return report;
   }
 

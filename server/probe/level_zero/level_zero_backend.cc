@@ -33,6 +33,7 @@ class LevelZeroProbe final : public VendorProbe {
   VendorReport ListFromKernel() override {
     const PciListing pci = ListPciGpus(options_.root, Vendor::kIntel);
     kernel_ = {.backend = {.kernel_listed = pci.complete}, .devices = DescribeIntelCards(pci)};
+    if (options_.root.Exists("/dev/dxg")) kernel_.backend.device_nodes = {"/dev/dxg"};
     return kernel_;
   }
 
@@ -41,6 +42,7 @@ class LevelZeroProbe final : public VendorProbe {
     VendorReport report{.backend = BackendOf(ze), .devices = kernel_.devices};
     Backend& backend = report.backend;
     backend.kernel_listed = kernel_.backend.kernel_listed;
+    backend.device_nodes = kernel_.backend.device_nodes;
     if (ze.outcome != Outcome::kMissing && ze.outcome != Outcome::kUnreadable) {
       report.devices = JoinLevelZero(kernel_.devices, ze.devices);
     }

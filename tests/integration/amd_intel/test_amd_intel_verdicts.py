@@ -76,6 +76,14 @@ def test_a_card_for_a_virtual_machine_does_not_cloud_a_jobs_answer(node):
     assert ask(node, "check", "mfma", "--at-least", "4").returncode == NO
 
 
+def test_a_job_that_cannot_open_kfd_has_no_gpu(node):
+    describe(node, "mi210")
+    (node.root / "dev/kfd").chmod(0)
+    answer = ask(node, "check", "mfma")
+    assert answer.returncode == NO
+    assert "/dev/kfd" in answer.stdout
+
+
 def test_an_intel_card_that_nothing_describes_is_unknown_but_not_an_nvidia(node):
     describe(node, "pvc")
     assert ask(node, "check", "xmx").returncode == UNKNOWN

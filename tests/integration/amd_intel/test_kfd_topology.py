@@ -37,6 +37,7 @@ def test_the_kernel_alone_describes_a_card(node):
     assert backend["driver_version"] == "6.10.5"
     assert backend["kernel_listed"] is True
     assert backend["runtime_found"] is False
+    assert backend["device_nodes"] == ["/dev/kfd"]
 
 
 def test_a_node_with_only_a_management_display_has_no_gpu(node):
