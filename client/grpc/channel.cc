@@ -48,7 +48,7 @@ bool IsHostAndPort(std::string_view address) {
   std::string_view host = address.substr(0, colon);
   const bool bracketed = host.starts_with('[') && host.ends_with(']');
   if (bracketed) host = host.substr(1, host.size() - 2);
-  return port >= 1 && port <= UINT16_MAX && std::ranges::all_of(host, [&](char c) {
+  return port >= 1 && port <= UINT16_MAX && std::all_of(host.begin(), host.end(), [&](char c) {
            return IsLetter(c) || IsDigit(c) || c == '.' || c == '-' || c == '_' ||
                   (bracketed && c == ':');
          });

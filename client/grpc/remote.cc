@@ -30,26 +30,12 @@ Clock::time_point After(milliseconds time) {
   return time < kCentury ? Clock::now() + time : Clock::time_point::max();
 }
 
-Result<Snapshot> ToModel(const Channel& channel, const Result<v1::Snapshot>& message) {
-  if (!message) return message.error();
-  auto snapshot = FromProto(*message);
+Result<Snapshot> ToModel(const Channel& channel, const v1::Snapshot& message) {
+  auto snapshot = FromProto(message);
   if (snapshot) return snapshot;
   return Error{
       Cat("bad snapshot from ", Printable(channel.address), ": ", snapshot.error().message),
       EPROTO};
-}
-
-// Only what UnreachableNodes looks at, and what tells one snapshot from another.
-Snapshot Outline(const v1::Snapshot& message) {
-  Snapshot outline{.host = {.root = message.host().root()},
-                   .probed_at_ms = message.probed_at_ms(),
-                   .generation = message.generation(),
-                   .recording = message.recording()};
-  for (const v1::Device& device : message.devices()) {
-    outline.devices.push_back(
-        {.device_nodes = {device.device_nodes().begin(), device.device_nodes().end()}});
-  }
-  return outline;
 }
 
 // One Watch call. A completion queue lets its first reply and the rest have different deadlines.
@@ -114,7 +100,14 @@ class GrpcRemote final : public Remote {
 
   const std::string& address() const override { return channel_.address; }
 
-  Result<Snapshot> GetSnapshot() const override { return ToModel(channel_, Fetch()); }
+  Result<Snapshot> GetSnapshot() const override {
+    grpc::ClientContext context;
+    context.set_deadline(After(options_.timeout));
+    v1::Snapshot message;
+    const grpc::Status status = stub_->GetSnapshot(&context, {}, &message);
+    if (!status.ok()) return channel_.Explain(status, options_.timeout);
+    return ToModel(channel_, message);
+  }
 
   Result<RemoteAnswer> Check(const RemoteQuestion& question) const override {
     if (question.requirement.size() > kMaxRequirementBytes) {
@@ -179,19 +172,10 @@ class GrpcRemote final : public Remote {
     v1::Snapshot message;
     const grpc::Status status = Stub(channel->grpc).Refresh(&context, {}, &message);
     if (!status.ok()) return channel->Explain(status, options_.refresh_timeout);
-    return ToModel(*channel, std::move(message));
+    return ToModel(*channel, message);
   }
 
  private:
-  Result<v1::Snapshot> Fetch() const {
-    grpc::ClientContext context;
-    context.set_deadline(After(options_.timeout));
-    v1::Snapshot message;
-    const grpc::Status status = stub_->GetSnapshot(&context, {}, &message);
-    if (!status.ok()) return channel_.Explain(status, options_.timeout);
-    return message;
-  }
-
   v1::CheckRequest MakeRequest(const RemoteQuestion& question) const {
     v1::CheckRequest request;
     request.set_requirement(ToWire(question.requirement));
@@ -210,12 +194,12 @@ class GrpcRemote final : public Remote {
     return request;
   }
 
-  Result<std::shared_ptr<const Snapshot>> LastOutline(bool fetch) const {
-    if (const std::lock_guard lock(mutex_); outline_ && !fetch) return outline_;
-    const auto message = Fetch();
-    if (!message) return message.error();
+  Result<std::shared_ptr<const Snapshot>> LastSnapshot(bool fetch) const {
+    if (const std::lock_guard lock(mutex_); last_ && !fetch) return last_;
+    auto snapshot = GetSnapshot();
+    if (!snapshot) return snapshot.error();
     const std::lock_guard lock(mutex_);
-    return outline_ = std::make_shared<const Snapshot>(Outline(*message));
+    return last_ = std::make_shared<const Snapshot>(*std::move(snapshot));
   }
 
   // Adds the device files that this process cannot reach, and starts over if the list that it
@@ -223,14 +207,14 @@ class GrpcRemote final : public Remote {
   Result<v1::CheckResponse> Ask(v1::CheckRequest& request) const {
     const bool on_this_node = !channel_.socket_path.empty() && !request.job().whole_node();
     for (int attempt = 0; attempt < kMostRetries; ++attempt) {
-      std::shared_ptr<const Snapshot> outline;
+      std::shared_ptr<const Snapshot> tested;
       if (on_this_node) {
-        const auto last = LastOutline(attempt > 0);
+        const auto last = LastSnapshot(attempt > 0);
         if (!last) return last.error();
-        outline = *last;
-        const std::vector<std::string> nodes = UnreachableNodes(*outline);
+        tested = *last;
+        const std::vector<std::string> nodes = UnreachableNodes(*tested);
         request.mutable_job()->mutable_unreachable_nodes()->Assign(nodes.begin(), nodes.end());
-        request.mutable_job()->set_generation(outline->generation.value_or(0));
+        request.mutable_job()->set_generation(tested->generation.value_or(0));
       }
       grpc::ClientContext context;
       context.set_deadline(After(options_.timeout));
@@ -239,8 +223,8 @@ class GrpcRemote final : public Remote {
       if (status.error_code() == grpc::ABORTED) continue;
       if (!status.ok()) return channel_.Explain(status, options_.timeout);
       // A daemon that was restarted counts its generations from the start again.
-      if (!outline || (outline->probed_at_ms == response.probed_at_ms() &&
-                       outline->recording == response.recording())) {
+      if (!tested || (tested->probed_at_ms.value_or(0) == response.probed_at_ms() &&
+                      tested->recording.value_or(false) == response.recording())) {
         return response;
       }
     }
@@ -252,7 +236,7 @@ class GrpcRemote final : public Remote {
   const Channel channel_;
   const std::unique_ptr<Stub> stub_;
   mutable std::mutex mutex_;
-  mutable std::shared_ptr<const Snapshot> outline_;
+  mutable std::shared_ptr<const Snapshot> last_;
 };
 
 }  // namespace

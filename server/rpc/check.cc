@@ -61,13 +61,9 @@ Result<std::shared_ptr<const GateSet>> WithCallerGates(const v1::CheckRequest& r
 }
 
 Result<Requirement> Compile(const v1::CheckRequest& request, const ServedState& state) {
-  Vocabulary vocabulary = MakeVocabulary(state, nullptr);
-  std::optional<Result<std::shared_ptr<const GateSet>>> gates;
-  vocabulary.gates = [&] {
-    if (!gates) gates = WithCallerGates(request, state);
-    return *gates;
-  };
-  return Requirement::Compile(FromWire(request.requirement()), vocabulary);
+  const auto gates = WithCallerGates(request, state);
+  if (!gates) return gates.error();
+  return Requirement::Compile(FromWire(request.requirement()), MakeVocabulary(state, *gates));
 }
 
 // protobuf refuses a whole message for one string that is not UTF-8. If that is the requirement,
