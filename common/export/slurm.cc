@@ -128,9 +128,12 @@ Result<std::string> FilesWord(const ViewDevice& gpu) {
   return Cat(files.size() == 1 ? "File=" : "MultipleFiles=", Join(files, ","));
 }
 
-// With no flag Slurm sets every vendor's variable, and HIP then filters twice.
-std::string FlagsWord(Vendor vendor) {
-  return vendor == Vendor::kOther ? "Flags=no_gpu_env" : Cat("Flags=", Name(vendor), "_gpu_env");
+// With no flag Slurm sets every vendor's variable, and HIP then filters twice. All of a node's
+// lines must have the same flags, or slurmd does not start.
+std::string FlagsWord(const NodeFacts& node) {
+  std::vector<std::string> flags;
+  for (const auto& [vendor, count] : node.Count(VendorName)) flags.push_back(vendor + "_gpu_env");
+  return Cat("Flags=", flags.empty() ? "no_gpu_env" : Join(flags, ","));
 }
 
 }  // namespace
@@ -150,6 +153,7 @@ Result<Exported> WriteSlurmGres(const NodeFacts& node, const ExportOptions& opti
   const Result<std::string> name = NodeNameWord(node, options);
   if (!name) return name.error();
   Exported out;
+  const std::string flags = FlagsWord(node);
   uint32_t slurm_index = 0;
   bool same_numbers = true;
   bool tiled = false;
@@ -157,8 +161,7 @@ Result<Exported> WriteSlurmGres(const NodeFacts& node, const ExportOptions& opti
     for (const ViewDevice& gpu : type.gpus) {
       const Result<std::string> files = FilesWord(gpu);
       if (!files) return files.error();
-      out.text += Cat(*name, " Name=gpu Type=", type.name, " ", *files, " ",
-                      FlagsWord(gpu.device->vendor), "\n");
+      out.text += Cat(*name, " Name=gpu Type=", type.name, " ", *files, " ", flags, "\n");
       if (gpu.device->runtime_index != slurm_index++) same_numbers = false;
       if (gpu.device->tiles.size() > 1) tiled = true;
     }

@@ -263,6 +263,8 @@ TEST_F(ExportTest, GresLinesFollowTheRuntimesOrder) {
   EXPECT_EQ(Warnings("slurm-gres"), "");
   Add("gfx1100");
   EXPECT_TRUE(Contains(Warnings("slurm-gres"), "ConstrainDevices=yes"));
+  const std::string text = Text("slurm-gres");
+  EXPECT_EQ(std::ranges::count(Words(text), "Flags=amd_gpu_env,nvidia_gpu_env"), 3);
 }
 
 TEST_F(ExportTest, AMigInstanceIsATypeOfItsOwnWithAllOfItsFiles) {
