@@ -32,7 +32,7 @@ Result<Exit> RunExport(const Call& call) {
   if (Status known = CheckFormat(arguments.operands()); !known) return known.error();
   const auto expiry = arguments.Number(kExpiry, 1, 365 * 24 * 3600);
   if (!expiry) return expiry.error();
-  const Result<Subject> subject = OpenSubject(call, Reach::kNode);
+  const Result<Subject> subject = OpenSubject(call, Reach::kWholeNode);
   if (!subject) return subject.error();
 
   const ExportOptions options = {.node_name = arguments.Value(kNodeName).value_or(""),

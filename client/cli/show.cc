@@ -159,7 +159,7 @@ void PrintBackends(Console& console, const Snapshot& snapshot) {
 }
 
 Result<Exit> Show(const Call& call) {
-  const Result<Subject> subject = OpenSubject(call, Reach::kNode);
+  const Result<Subject> subject = OpenSubject(call, Reach::kWholeNode);
   if (!subject) return subject.error();
   const Snapshot& snapshot = subject->snapshot();
   Console& console = call.console;

@@ -37,9 +37,9 @@ struct Subject {
 };
 
 enum class Reach : uint8_t {
-  kJob,   // This process's devices, unless --node is given or the node is another one.
-  kNode,  // Every device.
-  kNames  // As kNode, but never worth a probe: with no daemon, the catalog and gates alone.
+  kJob,        // This process's devices, unless --node is given or the node is another one.
+  kWholeNode,  // Every device.
+  kNames  // As kWholeNode, but never worth a probe: with no daemon, the catalog and gates alone.
 };
 
 Result<Subject> OpenSubject(const Call& call, Reach reach);
