@@ -6,3 +6,12 @@ capsd_program(capsctl
           check.cc devices.cc export.cc features.cc gates.cc matrix.cc refresh.cc show.cc verify.cc
           watch.cc
   DEPS capsd_local capsd_remote capsd_export CLI11::CLI11)
+
+install(FILES man/capsctl.1 man/capsd-probe.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1
+        COMPONENT programs)
+install(FILES man/capsd.8 DESTINATION ${CMAKE_INSTALL_MANDIR}/man8 COMPONENT programs)
+# bash-completion loads the file that has the command's name.
+foreach(program capsctl capsd capsd-probe)
+  install(FILES completion/capsctl.bash RENAME ${program}
+          DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions COMPONENT programs)
+endforeach()
