@@ -56,10 +56,6 @@ Result<Exit> CheckHere(const Call& call, const RemoteQuestion& question) {
   const auto opened = Inquiry::Open(std::move(options), call.environment);
   if (!opened) return opened.error();
   const Inquiry& inquiry = **opened;
-  // A file that was named here is checked even if this requirement uses none of its gates.
-  if (call.arguments.Has(kGates)) {
-    if (const auto gates = inquiry.LoadGates(); !gates) return gates.error();
-  }
   const Result<Requirement> requirement = inquiry.Compile(question.requirement);
   if (!requirement) return requirement.error();
   const SourcedAnswer result = inquiry.Check(*requirement, question.scope);

@@ -58,8 +58,8 @@ Result<Subject> FromInquiry(const Inquiry& inquiry) {
   if (!catalog) return catalog.error();
   Result<std::shared_ptr<const GateSet>> gates = inquiry.LoadGates();
   if (!gates) return gates.error();
-  return Subject{LocalOrigin(inquiry.source()), inquiry.view(), *std::move(catalog),
-                 *std::move(gates)};
+  const Inquiry::Listing listing = inquiry.List();
+  return Subject{LocalOrigin(listing.source), listing.view, *std::move(catalog), *std::move(gates)};
 }
 
 Result<Subject> FromConfigDirectory(const Call& call) {
