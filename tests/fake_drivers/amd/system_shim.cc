@@ -37,8 +37,9 @@ Function* Next(const char* symbol) {
   return reinterpret_cast<Function*>(::dlsym(RTLD_NEXT, symbol));
 }
 
-// dlsym clears the loader's error, so this one cannot be looked up when it is needed.
+// dlsym clears the loader's error, so these are looked up once. Other constructors may run first.
 auto* const kNextDlerror = Next<char*()>("dlerror");
+auto* const kNextRead = Next<ssize_t(int, void*, size_t)>("read");
 
 }  // namespace
 
@@ -68,7 +69,8 @@ int access(const char* path, int mode) noexcept {
 }
 
 ssize_t read(int fd, void* buffer, size_t capacity) {
-  const ssize_t size = ::syscall(SYS_read, fd, buffer, capacity);
+  const ssize_t size = kNextRead != nullptr ? kNextRead(fd, buffer, capacity)
+                                            : ::syscall(SYS_read, fd, buffer, capacity);
   const std::string_view text(static_cast<char*>(buffer), size < 0 ? 0 : size);
   if (text.starts_with("<EPERM>")) {
     errno = EPERM;
