@@ -21,8 +21,7 @@ bool Lists(const Snapshot& node, Vendor vendor) {
 // Whether a back end may have missed GPUs altogether: neither its runtime nor the kernel told.
 bool IsBlind(const Snapshot& node, const Backend& backend) {
   const auto vendor = VendorOfRuntime(backend.name);
-  return !Looked(backend.state) && backend.kernel_listed != true &&
-         !(vendor && Lists(node, *vendor));
+  return !Looked(backend.state) && !backend.kernel_listed.value_or(vendor && Lists(node, *vendor));
 }
 
 std::string Describe(const Backend& backend) {
@@ -177,12 +176,15 @@ View JobView(std::shared_ptr<const Snapshot> snapshot, const JobContext& job,
               : vendor == Vendor::kAmd  ? SelectHip(std::move(reach.devices), node, job, catalog)
                                         : SelectLevelZero(std::move(reach.devices), job));
 
-  // The choice of runtime is itself in doubt if a blind back end could have had a better claim.
-  // Beside a discrete GPU that is only taken seriously under WSL, where no kernel lists the cards.
-  const auto has_better_claim = [&](const Backend& other) {
-    return !discrete || (node.host.wsl == true && VendorOfRuntime(other.name) < vendor);
+  // The ordinals are in doubt if this runtime's list may be short, or if a blind back end could
+  // have had a better claim. Beside a discrete GPU that is only taken seriously under WSL, where no
+  // kernel lists the cards.
+  const auto casts_doubt = [&](const Backend& backend) {
+    const auto other = VendorOfRuntime(backend.name);
+    if (other == vendor || job.runtime) return other == vendor;
+    return !discrete || (node.host.wsl == true && other < vendor);
   };
-  if (!job.runtime && NoteBlindBackend(view, has_better_claim)) {
+  if (NoteBlindBackend(view, casts_doubt)) {
     view.most_extra += view.known;
     view.known = 0;
     view.least_extra = 0;

@@ -224,6 +224,15 @@ TEST(View, NoGpuIsCertainOnlyIfEveryBackEndLooked) {
   EXPECT_EQ(Shown(Snapshot{}), "...");
 }
 
+TEST(View, AListThatMayBeShortIsOpenEnded) {
+  Snapshot node = ImagineNode("sm_90");
+  node.backends[0].state = BackendState::kFailed;
+  EXPECT_EQ(Shown(node), "0");
+  node.backends[0].kernel_listed = false;
+  EXPECT_EQ(Shown(node), "0-1 of {0} ...");
+  EXPECT_EQ(Shown(NodeView(Share(node))), "0 ...");
+}
+
 TEST(View, WslWithNoRuntimeToAskIsInDoubt) {
   Snapshot node = ImagineNode("");
   node.host.wsl = true;
