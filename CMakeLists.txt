@@ -8,6 +8,7 @@ include(GNUInstallDirs)
 option(CAPSD_GRPC "Build capsd, capsctl and libcapsd_grpc, which need gRPC" ON)
 option(CAPSD_PORTABLE "Link static archives where they exist, so that programs need only glibc" ON)
 option(CAPSD_WERROR "Treat compiler warnings as errors" OFF)
+option(CAPSD_FUZZ "Build the fuzz targets with libFuzzer; needs clang" OFF)
 set(CAPSD_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined or thread")
 
 include(cmake/toolchain.cmake)

@@ -34,5 +34,8 @@ if(CAPSD_SANITIZE)
                       -fno-omit-frame-pointer)
   add_link_options(-fsanitize=${CAPSD_SANITIZE})
 endif()
+if(CAPSD_FUZZ)
+  add_compile_options(-fsanitize=fuzzer-no-link)
+endif()
 
 find_package(Threads REQUIRED)
