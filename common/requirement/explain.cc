@@ -20,15 +20,15 @@ class TermLister {
   // The outermost `and` or `or` needs no row: the asker wrote it.
   GroupAnswer List(const ExpressionNode& root) && {
     if (root.kind == Kind::kAnd || root.kind == Kind::kOr) {
-      for (const ExpressionNode& operand : root.operands) Add(operand, 0);
+      AddOperands(root, 0, false);
     } else {
-      Add(root, 0);
+      Add(root, 0, false);
     }
     return {.verdict = evaluator_.Value(root, device_), .terms = std::move(rows_)};
   }
 
  private:
-  void Add(const ExpressionNode& outer, uint32_t depth) {
+  void Add(const ExpressionNode& outer, uint32_t depth, bool in_gate) {
     const ExpressionNode* node = &outer;
     TermAnswer row{.verdict = evaluator_.Value(outer, device_), .depth = depth};
     for (; node->kind == Kind::kNot; node = node->operands.data()) row.text += "not ";
@@ -41,9 +41,17 @@ class TermLister {
     }
     rows_.push_back(std::move(row));
 
-    if (node->gate && node->gate->root.kind != Kind::kAnd) return Add(node->gate->root, depth + 1);
-    for (const ExpressionNode& operand : (node->gate ? node->gate->root : *node).operands) {
-      Add(operand, depth + 1);
+    if (!node->gate) return AddOperands(*node, depth + 1, in_gate);
+    if (node->gate->root.kind == Kind::kAnd) return AddOperands(node->gate->root, depth + 1, true);
+    Add(node->gate->root, depth + 1, true);
+  }
+
+  // A gate has a branch for each vendor and release, so there only the terms that decide are shown.
+  void AddOperands(const ExpressionNode& node, uint32_t depth, bool in_gate) {
+    if (node.operands.empty()) return;
+    const Truth verdict = evaluator_.Value(node, device_);
+    for (const ExpressionNode& operand : node.operands) {
+      if (!in_gate || evaluator_.Value(operand, device_) == verdict) Add(operand, depth, in_gate);
     }
   }
 

@@ -189,6 +189,13 @@ TEST_F(Evaluate, TheReasonListsEachTerm) {
             "  yes    not wsl            the host is not WSL");
 }
 
+TEST_F(Evaluate, AGateShowsOnlyTheTermsThatDecideIt) {
+  EXPECT_EQ(FormatAnswer(Ask("gate('rocm.usable')")),
+            "no: device 0 (NVIDIA GPU, sm_90)\n"
+            "  no  gate('rocm.usable')\n"
+            "  no    vendor == amd       nvidia");
+}
+
 TEST_F(Evaluate, AlikeDevicesShareAReason) {
   node_ = ImagineNode("sm_90 sm_90 sm_80 sm_90");
   EXPECT_EQ(FormatAnswer(Ask("tma")),
