@@ -1,4 +1,4 @@
-"""The cuda back end under drivers that misbehave. Numbered tests match docs/failure-modes.md."""
+"""The cuda back end under drivers that misbehave."""
 
 import json
 import shutil
