@@ -174,7 +174,7 @@ TEST(LevelZeroView, TilesAreDevicesByDefaultAndAMaskNeverReorders) {
   ExpectMasks(
       TiledNode(), "ZE_AFFINITY_MASK",
       {{"", "0 0 1 1"}, {"default", "0 0 1 1"}, {"3,9,0,0", "0 1"}, {"0.1", ""}, {"0,junk", ""}});
-  ExpectMasks(ImagineNode("dg2 dg2"), "ZE_AFFINITY_MASK", {{"1.0", "1"}, {"-1,1gpu", "1"}});
+  ExpectMasks(ImagineNode("dg1 dg1"), "ZE_AFFINITY_MASK", {{"1.0", "1"}, {"-1,1gpu", "1"}});
 }
 
 TEST(LevelZeroView, ACardCutToOneTileHasThatTilesMemory) {
@@ -202,7 +202,7 @@ TEST(View, ARenderNodeWithoutTheRuntimesOwnFileIsNoGpu) {
 }
 
 TEST(View, TheRuntimeIsTheFirstWithADiscreteGpuInReachBeforeAnyMask) {
-  Snapshot node = ImagineNode("sm_90 gfx1103 dg2");
+  Snapshot node = ImagineNode("sm_90 gfx1103 dg1");
   node.devices[1].integrated = true;
   EXPECT_EQ(Shown(node), "0");
   EXPECT_EQ(Shown(node, {.environment = {{"CUDA_VISIBLE_DEVICES", ""}}}), "");
