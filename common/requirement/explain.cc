@@ -50,8 +50,11 @@ class TermLister {
   void AddOperands(const ExpressionNode& node, uint32_t depth, bool in_gate) {
     if (node.operands.empty()) return;
     const Truth verdict = evaluator_.Value(node, device_);
+    const bool one_decides = verdict == (node.kind == Kind::kAnd ? Truth::kNo : Truth::kYes);
     for (const ExpressionNode& operand : node.operands) {
-      if (!in_gate || evaluator_.Value(operand, device_) == verdict) Add(operand, depth, in_gate);
+      if (in_gate && evaluator_.Value(operand, device_) != verdict) continue;
+      Add(operand, depth, in_gate);
+      if (in_gate && one_decides) break;
     }
   }
 
