@@ -132,6 +132,16 @@ int PackageVersion::Compare(const PackageVersion& other) const {
   return Order(key(*this), key(other));
 }
 
+bool PackageVersion::IsPreReleaseOf(const PackageVersion& other) const {
+  if (!IsPreRelease() || other.IsPreRelease() || CompareRelease(other) != 0) return false;
+  return !other.post_ || (phase_ == Phase::kFinal && post_ == other.post_);
+}
+
+bool PackageVersion::IsPostReleaseOf(const PackageVersion& other) const {
+  return post_ && !other.post_ && !other.dev_ && CompareRelease(other) == 0 &&
+         phase_ == other.phase_ && phase_number_ == other.phase_number_;
+}
+
 bool PackageVersion::StartsWith(const PackageVersion& prefix, size_t numbers) const {
   for (size_t i = 0; i < numbers; ++i) {
     if (Number(i) != prefix.Number(i)) return false;
@@ -176,7 +186,6 @@ bool PackageSpecifier::Equals(const PackageVersion& version) const {
 
 bool PackageSpecifier::Matches(const PackageVersion& version) const {
   const int order = version.Compare(bound_);
-  const bool same_release = version.CompareRelease(bound_) == 0;
   switch (operator_) {
     case Operator::kEqual:
       return Equals(version);
@@ -190,11 +199,10 @@ bool PackageSpecifier::Matches(const PackageVersion& version) const {
       return order >= 0 && version.StartsWith(bound_, bound_.release_.size() - 1);
     case Operator::kLess:
       // 2.0rc1 is not below 2.0.
-      return order < 0 && !(same_release && version.IsPreRelease() && !bound_.IsPreRelease());
+      return order < 0 && !version.IsPreReleaseOf(bound_);
     case Operator::kGreater:
       // Neither 2.0.post1 nor 2.0+cu128 is above 2.0.
-      return order > 0 &&
-             !(same_release && ((version.post_ && !bound_.post_) || !version.local_.empty()));
+      return order > 0 && !version.IsPostReleaseOf(bound_);
   }
   return false;
 }

@@ -1,5 +1,5 @@
-// Versions of Python distributions (PEP 440), and specifiers that match as `packaging`'s do with
-// pre-releases allowed.
+// Versions of Python distributions (PEP 440), and specifiers that match as those of
+// `packaging` 26 do with pre-releases allowed.
 #pragma once
 
 #include <cstdint>
@@ -30,6 +30,8 @@ class PackageVersion {
   int CompareRelease(const PackageVersion& other) const;
   int Compare(const PackageVersion& other) const;
 
+  bool IsPreReleaseOf(const PackageVersion& other) const;
+  bool IsPostReleaseOf(const PackageVersion& other) const;
   bool StartsWith(const PackageVersion& prefix, size_t numbers) const;
   bool IsPreRelease() const { return phase_ != Phase::kFinal || dev_; }
   uint64_t Number(size_t index) const { return index < release_.size() ? release_[index] : 0; }

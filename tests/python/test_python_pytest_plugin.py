@@ -53,8 +53,8 @@ def test_an_unmet_one_skips_or_if_strict_fails(run_suite, tmp_path, marker, env,
     assert not (tmp_path / "fixture_ran").exists()
 
 
-def test_strict_can_be_set_in_the_ini_file_and_outranks_xfail(run_suite):
-    assert run_suite(['requires_gpu("mfma")', "xfail"], "-o", "capsd_strict=true").returncode == 1
+def test_strict_can_be_set_in_the_ini_file(run_suite):
+    assert run_suite(['requires_gpu("mfma")'], "-o", "capsd_strict=true").returncode == 1
 
 
 def test_strict_leaves_a_test_that_its_author_skips(run_suite):

@@ -1,4 +1,7 @@
-"""The version rules against `packaging`, on seeded random versions and specifiers."""
+"""The version rules against `packaging`, on seeded random versions and specifiers.
+
+Before version 26, `packaging` itself strays from PEP 440 in some corners of ~=, < and >.
+"""
 
 import random
 

@@ -10,6 +10,7 @@ import capsd
 
 _MARKER = "requires_gpu"
 _ANY_GPU = "vendor in (nvidia, amd, intel)"
+_REFUSAL = "_capsd_refusal"  # An attribute of the test, since pytest 6 has no stash.
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -36,13 +37,7 @@ def _is_strict(config: pytest.Config) -> bool:
     return bool(config.getoption("capsd_strict") or config.getini("capsd_strict"))
 
 
-def _marked_to_skip(item: pytest.Item) -> bool:
-    """Whether the test's author has turned it off here, GPU or not."""
-    conditions = [arg for mark in item.iter_markers("skipif") for arg in mark.args]
-    return item.get_closest_marker("skip") is not None or any(arg is True for arg in conditions)
-
-
-# First, so that no fixture has touched a GPU that is not there.
+# Before pytest reads the test's skip markers.
 @pytest.hookimpl(tryfirst=True)
 def pytest_runtest_setup(item: pytest.Item) -> None:
     __tracebackhide__ = True
@@ -57,7 +52,15 @@ def pytest_runtest_setup(item: pytest.Item) -> None:
     reason = "\n".join(filter(None, refusals))
     if not reason:
         return
-    if _is_strict(item.config) and not _marked_to_skip(item):
-        pytest.fail(reason, pytrace=False)
-    # As a marker, so that the report points at the test and not at this file.
-    item.add_marker(pytest.mark.skip(reason=reason))
+    if _is_strict(item.config):
+        setattr(item, _REFUSAL, reason)
+    else:
+        # As a marker, so that the report points at the test and not at this file.
+        item.add_marker(pytest.mark.skip(reason=reason))
+
+
+# After it has, so that an author's own skip still holds; before any fixture touches a GPU.
+@pytest.hookimpl(specname="pytest_runtest_setup")
+def pytest_runtest_setup_strictly(item: pytest.Item) -> None:
+    if hasattr(item, _REFUSAL):
+        pytest.fail(getattr(item, _REFUSAL), pytrace=False)
