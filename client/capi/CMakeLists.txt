@@ -19,6 +19,8 @@ target_include_directories(capsd_client PUBLIC
 target_compile_definitions(capsd_client PRIVATE CAPSD_VERSION="${PROJECT_VERSION}")
 target_link_libraries(capsd_client PRIVATE capsd_boundary capsd_codec)
 target_link_options(capsd_client PRIVATE -Wl,--version-script=${symbols} -Wl,-Bsymbolic)
+# Two mappings instead of four take a fifth off dlopen.
+target_link_options(capsd_client PRIVATE -Wl,-z,noseparate-code)
 capsd_self_contained(capsd_client)
 
 install(TARGETS capsd_client EXPORT capsd-targets

@@ -29,7 +29,7 @@ set_target_properties(capsd_native PROPERTIES
   OUTPUT_NAME _native PREFIX "" SUFFIX ${suffix} LIBRARY_OUTPUT_DIRECTORY ${package}
   BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH $ORIGIN)
 # An RPATH, unlike a RUNPATH, keeps the package's own libcapsd ahead of LD_LIBRARY_PATH.
-target_link_options(capsd_native PRIVATE -Wl,--disable-new-dtags)
+target_link_options(capsd_native PRIVATE -Wl,--disable-new-dtags -Wl,-z,noseparate-code)
 
 file(GLOB sources CONFIGURE_DEPENDS capsd/*.py capsd/*.pyi capsd/*.binpb capsd/py.typed)
 add_custom_command(

@@ -135,7 +135,7 @@ def test_a_failed_probe_is_never_an_empty_list_alone(capsd, node, real_source, m
 
 def test_no_source_is_an_error(capsd, real_source, monkeypatch):
     monkeypatch.setenv("CAPSD_FALLBACK", "off")
-    with pytest.raises(capsd.SourceError, match="CAPSD_FALLBACK"):
+    with pytest.raises(capsd.SourceError, match="no daemon.*fallback"):
         capsd.check("tma")
 
 

@@ -8,7 +8,7 @@ import time
 from pathlib import Path
 
 import pytest
-from harness import BUILD_DIR, SOURCE_DIR, clean_environment, recording, run, tool
+from harness import BUILD_DIR, SOURCE_DIR, clean_environment, run, tool
 
 LIBRARY = BUILD_DIR / "lib/libcapsd.so.1"
 HEADER = SOURCE_DIR / "client/include/capsd/capsd.h"
@@ -137,7 +137,8 @@ SPOILERS = {
 
 @pytest.mark.parametrize("fault", SPOILERS)
 def test_a_stale_or_untrusted_snapshot_is_never_believed(node, pick_kernel, fault):
-    daemon = node.start_daemon("--replay", recording("hopper-8gpu"))
+    node.describe("hopper-1gpu", fakes=["cuda", "nvml"])
+    daemon = node.start_daemon()
     daemon.kill()  # It leaves its file, whose lease is still good.
     off = {"CAPSD_FALLBACK": "off"}
     assert "kernel: hopper" in node.run(pick_kernel, env=off).stdout
