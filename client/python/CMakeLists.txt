@@ -36,12 +36,19 @@ add_custom_command(
   OUTPUT copied.stamp
   COMMAND ${CMAKE_COMMAND} -E copy_if_different
           ${sources} $<TARGET_FILE:capsd_client> $<TARGET_FILE:capsd-probe> ${package}
+  # Without bytecode, which a read-only folder never gains, each import takes ten times as long.
+  COMMAND Python::Interpreter -m compileall -q -f -d capsd --invalidation-mode checked-hash
+          ${package}
   COMMAND ${CMAKE_COMMAND} -E touch copied.stamp
   DEPENDS ${sources} capsd_client capsd-probe capsd_native
   COMMENT "Laying out the Python package")
 add_custom_target(capsd_python ALL DEPENDS copied.stamp)
 
 install(FILES ${sources} DESTINATION ${CAPSD_PYTHON_DIR}/capsd COMPONENT python)
+if(NOT SKBUILD)  # pip compiles a wheel's modules itself.
+  install(DIRECTORY ${package}/__pycache__ DESTINATION ${CAPSD_PYTHON_DIR}/capsd COMPONENT python
+          FILES_MATCHING PATTERN "*.cpython-${Python_VERSION_MAJOR}${Python_VERSION_MINOR}.pyc")
+endif()
 install(TARGETS capsd_native DESTINATION ${CAPSD_PYTHON_DIR}/capsd COMPONENT python)
 install(TARGETS capsd_client capsd-probe
         LIBRARY DESTINATION ${CAPSD_PYTHON_DIR}/capsd COMPONENT python NAMELINK_SKIP
