@@ -35,15 +35,16 @@ Notifier::Notifier(const Environment& environment)
   }
 }
 
-void Notifier::Send(std::string_view lines) const {
+void Notifier::Send(std::string_view lines) {
   if (!socket_) return;
   sockaddr_un to = {.sun_family = AF_UNIX};
   address_.copy(to.sun_path, address_.size());
   const auto size = static_cast<socklen_t>(offsetof(sockaddr_un, sun_path) + address_.size());
-  if (::sendto(socket_.get(), lines.data(), lines.size(), MSG_NOSIGNAL,
-               reinterpret_cast<const sockaddr*>(&to), size) < 0) {
+  const int flags = MSG_NOSIGNAL | (unheard_ ? MSG_DONTWAIT : 0);
+  unheard_ = ::sendto(socket_.get(), lines.data(), lines.size(), flags,
+                      reinterpret_cast<const sockaddr*>(&to), size) < 0;
+  if (unheard_)
     Log(LogLevel::kDebug, SystemError("cannot notify the service manager", errno).message);
-  }
 }
 
 Instant Notifier::FeedWatchdog(Instant now) {

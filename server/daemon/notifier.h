@@ -15,8 +15,8 @@ class Notifier {
  public:
   explicit Notifier(const Environment& environment);
 
-  // Lines such as "READY=1". It does not wait long for a manager that is not reading.
-  void Send(std::string_view lines) const;
+  // Lines such as "READY=1". It waits for a manager that is not reading once, for a second.
+  void Send(std::string_view lines);
 
   // Sends WATCHDOG=1 if that is due, and returns when to call again.
   Instant FeedWatchdog(Instant now);
@@ -24,6 +24,7 @@ class Notifier {
  private:
   UniqueFd socket_;
   std::string address_;
+  bool unheard_ = false;  // The last message was not taken.
   std::optional<std::chrono::microseconds> watchdog_period_;
   Instant next_feed_;
 };

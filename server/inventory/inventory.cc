@@ -10,9 +10,6 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// Closing eight GPUs takes seconds. A killed child that outlasts this is reported as stuck.
-constexpr Duration kLongestExit = 15s;
-
 Findings StuckFindings(Findings findings) {
   findings.status.state = BackendState::kTimedOut;
   findings.status.detail =
@@ -92,7 +89,8 @@ Snapshot Inventory::MakeSnapshot(const Catalog& catalog) const {
 std::optional<Instant> Inventory::NextStart(const Slot& slot) const {
   const std::optional<Instant> due = slot.tracker.due();
   if (!due || !slot.run) return due;
-  return std::max(*due, slot.killed_at + std::min(options_.timeout, kLongestExit));
+  // Closing eight GPUs takes seconds. A killed child that outlasts this is reported as stuck.
+  return std::max(*due, slot.killed_at + std::clamp<Duration>(options_.timeout, 2s, 15s));
 }
 
 // Every start and every result comes straight after a look at the signs, so findings are served
@@ -102,15 +100,18 @@ void Inventory::Check(Instant now, News& news) {
   Host host = ReadHost(options_.root);
   auto vendor_signs = kernel_signs_.Read(host);
   if (!vendor_signs) {
-    const std::string& why = vendor_signs.error().message;
+    const std::string warning =
+        Cat("cannot check the node for changes: ", Printable(vendor_signs.error().message));
     if (!blind_since_) {
       blind_since_ = now;
-      news.warnings.push_back(Cat("cannot check the node for changes: ", why));
+      news.warnings.push_back(warning);
     }
     if (now - *blind_since_ < LeaseFor(check_interval_) - 2 * check_interval_) return;
     // Nothing vouches for the findings any longer.
     for (Slot& slot : slots_) {
-      if (slot.tracker.Observe({.fixed = {{"the check", "failed"}}}, now)) news.changed = true;
+      const uint64_t revision = slot.tracker.revision();
+      slot.tracker.Withdraw(warning, now);
+      if (slot.tracker.revision() != revision) news.changed = true;
     }
     return;
   }

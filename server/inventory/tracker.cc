@@ -34,12 +34,7 @@ std::optional<std::string> Tracker::Observe(Signs signs, Instant now) {
     if (!change && !appeared_) appeared_ = FirstChange(signs_->on_demand, signs.on_demand);
   }
   signs_ = std::move(signs);
-  if (change) {
-    Withdraw(*change);
-    overtaken_ = running_;
-    failures_ = 0;
-    due_ = now + kSettleTime;
-  }
+  if (change) Withdraw(*change, now);
   return change;
 }
 
@@ -69,14 +64,12 @@ void Tracker::Report(Findings findings, Instant now) {
     return;
   }
 
-  running_ = false;
   // A probe that reached every device had the new files, whoever made them. One that did not may
   // have just missed them.
   if (!overtaken_ && appeared_ && (state != BackendState::kOk || HasUnusableDevice(findings))) {
-    Withdraw(*appeared_);
-    overtaken_ = true;
-    due_ = now + kSettleTime;
+    Withdraw(*appeared_, now);
   }
+  running_ = false;
   if (overtaken_) {
     if (discards_ > 0) not_before_ = now + RetryDelay(discards_);
     ++discards_;
@@ -95,9 +88,12 @@ void Tracker::Report(Findings findings, Instant now) {
   }
 }
 
-void Tracker::Withdraw(const std::string& change) {
-  Serve(NoFindings(kind_, BackendState::kProbing, Cat(change, "; probing again")));
+void Tracker::Withdraw(const std::string& why, Instant now) {
+  Serve(NoFindings(kind_, BackendState::kProbing, Cat(why, "; probing again")));
   awaited_ = true;
+  overtaken_ = running_;
+  failures_ = 0;
+  due_ = now + kSettleTime;
 }
 
 void Tracker::Serve(Findings findings) {

@@ -29,6 +29,9 @@ class Tracker {
   // words, the old findings are withdrawn and a probe that is running no longer counts.
   std::optional<std::string> Observe(Signs signs, Instant now);
 
+  // As after a change, for when the signs cannot be read.
+  void Withdraw(const std::string& why, Instant now);
+
   // Asks for a probe with no change seen. One that is running or about to run serves for it.
   void Refresh(Instant now);
 
@@ -51,7 +54,6 @@ class Tracker {
   uint64_t revision() const { return revision_; }
 
  private:
-  void Withdraw(const std::string& change);
   void Serve(Findings findings);
 
   ProbeKind kind_;
