@@ -40,7 +40,8 @@ void PrintDevices(Console& console, const View& view) {
   for (size_t i = 0; i < view.devices.size(); ++i) {
     const Device& device = *view.devices[i].device;
     std::vector<std::string> notes;
-    if (std::string kind = KindCell(device); !kind.empty()) notes.push_back(std::move(kind));
+    if (std::string kind = KindCell(device); !device.name.ends_with(kind))
+      notes.push_back(std::move(kind));
     if (!view.devices[i].counts) notes.emplace_back("does not count beside a discrete GPU");
     if (!device.usable.value_or(true)) notes.push_back(Cat("not usable: ", device.detail));
     table.Add({i < view.known ? Cat(i) : "?", NameCell(device), ArchCell(device),

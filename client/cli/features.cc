@@ -17,6 +17,7 @@ struct Fact {
 constexpr Fact kFacts[] = {
   {"vendor", "vendor == amd", "nvidia, amd or intel"},
   {"arch", "arch in (sm_90, gfx942)", "The architecture; < and > only with sm_* names"},
+  {"physical_arch", "physical_arch == gfx1151", "The real chip, under HSA_OVERRIDE_GFX_VERSION"},
   {"family", "family == hopper", "The architecture's family"},
   {"memory", "memory >= 40GiB", "What the runtime can allocate"},
   {"shared_memory", "shared_memory >= 200KiB", "The most that one block can opt in to"},
@@ -92,8 +93,9 @@ Result<Exit> Features(const Call& call) {
   for (const Fact& fact : kFacts) facts.Add({fact.name, fact.example, fact.meaning});
   facts.Print(console);
   console.PrintLine();
-  const std::string rest = Cat("Combine them with and, or, not and brackets. node_library takes ",
-                               Join(kLibraryNames, ", "), '.');
+  const std::string rest =
+      Cat("Combine them with and, or, not, true, false and brackets. node_library takes ",
+          Join(kLibraryNames, ", "), '.');
   for (const std::string& line : Wrap(rest, console.width().value_or(100))) console.PrintLine(line);
   PrintOrigin(console, subject->origin);
   return Exit::kYes;

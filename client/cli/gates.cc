@@ -41,15 +41,18 @@ void PrintDefinition(Console& console, const Gate& gate) {
     console.PrintLine(console.Paint("# " + line, Style::kDim));
   std::vector<std::string> lines;
   for (const std::string_view line : Words(gate.requirement, "\n")) {
-    if (!Trim(line).empty()) lines.push_back(Printable(Trim(line)));
+    const std::string_view words = Trim(line);
+    const size_t indent = lines.empty() ? 0 : std::max<size_t>(line.find_first_not_of(' '), 4);
+    if (!words.empty()) lines.push_back(std::string(indent, ' ') + Printable(words));
   }
   console.PrintLine(
-      Cat(console.Paint(Printable(gate.name), Style::kBold), " = ", Join(lines, "\n    "), '\n'));
+      Cat(console.Paint(Printable(gate.name), Style::kBold), " = ", Join(lines, "\n"), '\n'));
 }
 
 std::string Gist(const Gate& gate) {
   if (gate.description.empty()) return Join(Words(gate.requirement), " ");
-  return gate.description.substr(0, gate.description.find(". "));
+  const std::string sentences = gate.description + ' ';
+  return Cat(Trim(sentences.substr(0, sentences.find(". "))));
 }
 
 Result<Exit> Gates(const Call& call) {
@@ -94,7 +97,7 @@ constinit const Command kGateList = {
 
 Examples:
   capsctl gates
-  capsctl gates flash_attention         every flash_attention.* gate, in full
+  capsctl gates flash_attn         every flash_attn.* gate, in full
   capsctl gates --gates team.gates      also checks that file
 )",
     .flags = kFlags,

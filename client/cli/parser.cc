@@ -34,6 +34,12 @@ Error UnknownFlag(const Command& command, std::string_view word) {
 }
 
 Status ParseFlags(const Command& command, const std::vector<std::string>& words, Arguments& into) {
+  // CLI11 would take the next word for the value.
+  for (const std::string& word : words) {
+    if (word.starts_with("--") && word.find('=') == word.size() - 1) {
+      return Error{Cat(Printable(word.substr(0, word.size() - 1)), " needs a value after =")};
+    }
+  }
   CLI::App app;
   app.set_help_flag();
   app.allow_extras();
@@ -124,7 +130,9 @@ std::string Help(const Command& command) {
   app.formatter(std::make_shared<Formatter>(command));
   app.set_help_flag("-h,--help", "Print this help");
   for (const Flag* flag : command.AllFlags()) Declare(app, *flag);
-  return Cat(Trim(app.help()), "\n\n", command.more_details ? command.more_details() : "",
+  std::string text = app.help();
+  for (size_t gap = 0; (gap = text.find("\n\n\n")) != std::string::npos;) text.erase(gap, 1);
+  return Cat(Trim(text), "\n\n", command.more_details ? command.more_details() : "",
              command.details);
 }
 

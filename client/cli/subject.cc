@@ -5,6 +5,7 @@
 #include <cerrno>
 
 #include "client/cli/flags.h"
+#include "client/cli/late_start.h"
 #include "common/base/text.h"
 #include "common/os/file.h"
 #include "common/os/locations.h"
@@ -113,6 +114,7 @@ Result<std::unique_ptr<Remote>> OpenRemote(const Call& call, std::string address
   if (!timeout) return timeout.error();
   options.timeout = timeout->value_or(options.timeout);
   options.refresh_timeout = timeout->value_or(options.refresh_timeout);
+  StartGrpcLibraries();
   return Remote::Open(std::move(options), call.environment);
 }
 
