@@ -1,0 +1,1 @@
+"""The benchmark's driver. It needs only the standard library."""
