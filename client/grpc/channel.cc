@@ -34,8 +34,7 @@ int TryConnect(const std::string& path) {
 std::string PercentEncoded(std::string_view path) {
   std::string encoded;
   for (const char c : path) {
-    const bool plain = IsLetter(c) || IsDigit(c) || c == '.' || c == '-' || c == '_' ||
-                       (c == '/' && !encoded.ends_with('/'));
+    const bool plain = IsLetter(c) || IsDigit(c) || c == '.' || c == '-' || c == '_' || c == '/';
     encoded += plain ? Cat(c) : Cat('%', Hex(static_cast<unsigned char>(c), 2));
   }
   return encoded;
@@ -149,7 +148,7 @@ Result<Channel> Channel::Open(std::string address, TlsFiles tls, const Environme
   Channel channel{.address = std::move(address)};
   if (channel.address.starts_with(kUnixScheme)) {
     std::string& path = channel.socket_path = channel.address.substr(kUnixScheme.size());
-    if (path.starts_with("///")) path.erase(0, 2);
+    while (path.starts_with("//")) path.erase(0, 1);
     if (path.empty() || path.size() >= sizeof sockaddr_un::sun_path) {
       return Error{Cat("bad address ", Quoted(channel.address), ": a socket's path has 1 to ",
                        sizeof sockaddr_un::sun_path - 1, " bytes"),

@@ -1,6 +1,7 @@
 #include "server/rpc/acceptor.h"
 
 #include <fcntl.h>
+#include <malloc.h>
 #include <netdb.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
@@ -19,6 +20,7 @@ namespace {
 
 constexpr std::chrono::seconds kRefusalLasts(2);
 constexpr std::chrono::milliseconds kPause(50);
+constexpr std::chrono::milliseconds kSweepInterval(5000);
 
 std::optional<ino_t> Inode(int fd) {
   struct stat info {};
@@ -86,8 +88,11 @@ std::shared_ptr<const Caller> Acceptor::Find(int connection) const {
 void Acceptor::Run() {
   for (;;) {
     pollfd events[] = {{stop_.get(), POLLIN, 0}, {listener_.get(), POLLIN, 0}};
-    poll(events, 2, refused_.empty() ? -1 : static_cast<int>(kPause.count()));
+    const std::chrono::milliseconds wait = refused_.empty() ? kSweepInterval : kPause;
+    poll(events, 2, refused_.empty() && connections_.empty() ? -1 : static_cast<int>(wait.count()));
     if (events[0].revents != 0) return;
+    // The allocator would otherwise keep for ever what the largest crowd once needed.
+    if (Clock::now() >= swept_ + kSweepInterval && Sweep()) malloc_trim(0);
     while (!refused_.empty() && refused_.front().until <= Clock::now()) {
       shutdown(refused_.front().copy.get(), SHUT_RDWR);
       refused_.pop_front();
@@ -132,20 +137,24 @@ bool Acceptor::Admit(int fd) {
   return true;
 }
 
-// gRPC does not say when it closes a connection, so those that have ended are looked for only when
-// their shares are needed.
 Result<Quota::Share> Acceptor::TakeShare(const Peer& peer) {
   auto share = quota_.Take(peer);
-  if (share || Clock::now() < next_sweep_) return share;
-  next_sweep_ = Clock::now() + kPause;
-  // Only this thread changes the table, so it may read it without the lock.
+  if (share || Clock::now() < swept_ + kPause) return share;
+  Sweep();
+  return quota_.Take(peer);
+}
+
+// gRPC does not say when it closes a connection. Only this thread changes the table, so it may read
+// it without the lock.
+bool Acceptor::Sweep() {
+  swept_ = Clock::now();
   std::vector<int> ended;
   for (const auto& [fd, connection] : connections_) {
     if (Inode(fd) != connection.inode) ended.push_back(fd);
   }
   const std::lock_guard lock(mutex_);
   for (const int fd : ended) connections_.erase(fd);
-  return quota_.Take(peer);
+  return !ended.empty();
 }
 
 }  // namespace capsd

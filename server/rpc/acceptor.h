@@ -57,6 +57,8 @@ class Acceptor {
   void AcceptOne();
   bool Admit(int connection);
   Result<Quota::Share> TakeShare(const Peer& peer);
+  // Forgets the connections that have ended, and tells whether there were any.
+  bool Sweep();
 
   UniqueFd listener_;
   UniqueFd stop_;
@@ -65,7 +67,7 @@ class Acceptor {
   const size_t most_refused_;
   std::function<void(int)> adopt_;
   std::deque<Refused> refused_;
-  Clock::time_point next_sweep_;
+  Clock::time_point swept_;
   mutable std::mutex mutex_;
   std::unordered_map<int, Connection> connections_;
   std::thread thread_;
