@@ -1,0 +1,8 @@
+if(CAPSD_GRPC)
+  capsd_pytest(rpc_foreign_client test_foreign_client.py)
+  capsd_pytest(rpc_limits test_limits.py)
+  capsd_pytest(rpc_misbehaving_clients test_misbehaving_clients.py)
+  capsd_pytest(rpc_tls test_tls.py)
+  capsd_pytest(rpc_library test_library.py)
+  capsd_pytest(rpc_second_user test_second_user.py full)
+endif()
