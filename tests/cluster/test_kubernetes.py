@@ -1,0 +1,188 @@
+"""A real etcd, kube-apiserver and kube-scheduler. No kubelet runs, so pods are bound, not started.
+
+`read_feature_file` stands in for Node Feature Discovery, by its documented rules.
+"""
+
+import datetime
+import json
+import secrets
+
+import pytest
+from harness import SOURCE_DIR, program, tool
+from sandbox import Sandbox
+
+MANIFESTS = SOURCE_DIR / "deploy/kubernetes"
+PREFIX = "capsd.feature.node.kubernetes.io/"
+RESOURCES = {"nvidia": "nvidia.com/gpu", "amd": "amd.com/gpu", "intel": "gpu.intel.com/i915"}
+API_SERVER = """
+    --etcd-servers=http://127.0.0.1:2379 --bind-address=127.0.0.1 --advertise-address=127.0.0.1
+    --endpoint-reconciler-type=none --cert-dir=/run/certs --token-auth-file=/run/tokens
+    --service-account-key-file=/run/sa.key --service-account-signing-key-file=/run/sa.key
+    --service-account-issuer=https://127.0.0.1:6443 --service-cluster-ip-range=10.0.0.0/24
+    --authorization-mode=RBAC --allow-privileged
+    --disable-admission-plugins=ServiceAccount,TaintNodesByCondition
+"""
+
+
+def read_feature_file(path):
+    assert path.stat().st_size <= 65536
+    directive, *lines = path.read_text().splitlines()
+    expiry = datetime.datetime.strptime(directive, "# +expiry-time=%Y-%m-%dT%H:%M:%S%z")
+    assert expiry > datetime.datetime.now(datetime.timezone.utc)
+    labels = dict(line.strip().split("=", 1) for line in lines)
+    assert len(labels) == len(lines)
+    assert all(key.startswith(PREFIX) for key in labels)
+    return labels
+
+
+class Cluster(Sandbox):
+    def start_control_plane(self):
+        token = secrets.token_hex(16)
+        server = {"server": "https://127.0.0.1:6443"}
+        server["certificate-authority"] = "/run/certs/apiserver.crt"
+        config = {
+            "current-context": "test",
+            "clusters": [{"name": "test", "cluster": server}],
+            "users": [{"name": "test", "user": {"token": token}}],
+            "contexts": [{"name": "test", "context": {"cluster": "test", "user": "test"}}],
+        }
+        self.write("/run/kubeconfig", json.dumps({"apiVersion": "v1", "kind": "Config", **config}))
+        self.write("/run/tokens", f"{token},admin,1,system:masters\n")
+        self.env.update(KUBECONFIG="/run/kubeconfig", HOME="/run")
+        self.check("openssl", "genrsa", "-out", "/run/sa.key", "2048")
+        self.start("etcd", tool("etcd"), "--data-dir=/run/etcd")
+        self.start("kube-apiserver", tool("kube-apiserver"), *API_SERVER.split())
+        for path in ("/readyz", "/api/v1/namespaces/default"):
+            ask = [tool("kubectl"), "get", "--raw", path]
+            self.wait_until(lambda ask=ask: self.run(*ask).returncode == 0, path)
+        options = ["--kubeconfig=/run/kubeconfig", "--leader-elect=false", "--secure-port=0"]
+        self.start("kube-scheduler", tool("kube-scheduler"), *options)
+
+    def kubectl(self, *arguments, **options):
+        return self.check(tool("kubectl"), *arguments, **options)
+
+    def get(self, *arguments):
+        return json.loads(self.kubectl("get", "--output=json", *arguments))
+
+    def create(self, objects):
+        items = [{"apiVersion": "v1", **item} for item in objects]
+        listing = {"apiVersion": "v1", "kind": "List", "items": items}
+        self.kubectl("create", "--filename=-", input=json.dumps(listing))
+
+    def placements(self, *selector):
+        """Each pod's node, or None where the scheduler has found that no node will do."""
+
+        def decided():
+            pods = self.get("pods", *selector)["items"]
+            return all(pod["status"].get("conditions") for pod in pods) and pods
+
+        placements = {}
+        for pod in self.wait_until(decided, "the scheduler's decisions"):
+            placements[pod["metadata"]["name"]] = pod["spec"].get("nodeName")
+            [condition] = pod["status"]["conditions"]
+            assert condition["status"] == "True" or condition["reason"] == "Unschedulable"
+        return placements
+
+
+def node_object(name, node):
+    capacity = {"cpu": 64, "memory": "256Gi", "pods": 110}
+    for device in node.devices:
+        resource = RESOURCES[device["vendor"]]
+        capacity[resource] = capacity.get(resource, 0) + 1
+    labels = {"kubernetes.io/os": "linux", "kubernetes.io/hostname": name}
+    return {
+        "kind": "Node",
+        "metadata": {"name": name, "labels": {**labels, **read_feature_file(node.nfd_file)}},
+        "status": {"capacity": capacity, "conditions": [{"type": "Ready", "status": "True"}]},
+    }
+
+
+@pytest.fixture(scope="module")
+def cluster(nodes):
+    for name in ("etcd", "kube-apiserver", "kube-scheduler", "kubectl", "openssl"):
+        tool(name)
+    with Cluster() as cluster:
+        cluster.start_control_plane()
+        cluster.create(node_object(name, node) for name, node in nodes.items())
+        # From here on the scheduler knows every node, so a refusal is final.
+        assert admitting(cluster, nodes, "all", "count", "Gt", "0", settle=True) == set(nodes)
+        yield cluster
+
+
+def admitting(cluster, nodes, case, key, operator, value, settle=False):
+    """The nodes to which the scheduler binds a pod with this requirement. One pod tries each."""
+    term = {"matchExpressions": [{"key": PREFIX + key, "operator": operator, "values": [value]}]}
+    required = {"requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": [term]}}
+    cluster.create(
+        {
+            "kind": "Pod",
+            "metadata": {"name": f"{case}-{name}", "labels": {"case": case}},
+            "spec": {
+                "nodeSelector": {"kubernetes.io/hostname": name},
+                "affinity": {"nodeAffinity": required},
+                "containers": [{"name": "job", "image": "none"}],
+            },
+        }
+        for name in nodes
+    )
+    selector = f"--selector=case={case}"
+    if settle:
+        cluster.wait_until(lambda: all(cluster.placements(selector).values()), "every node")
+    return set(cluster.placements(selector).values()) - {None}
+
+
+def test_the_api_server_keeps_every_label(cluster, nodes):
+    for name, node in nodes.items():
+        kept = cluster.get("node", name)["metadata"]["labels"]
+        exported = dict(
+            line.split("=") for line in node.export("nfd").splitlines() if "# +" not in line
+        )
+        assert exported == {key: value for key, value in kept.items() if key.startswith(PREFIX)}
+
+
+@pytest.mark.parametrize(
+    ("case", "key", "operator", "value", "expected"),
+    [
+        ("tma", "feature.tma", "In", "true", {"hopper", "mig"}),
+        ("mfma", "feature.mfma", "In", "true", {"mi300x"}),
+        ("xmx", "feature.xmx", "In", "true", {"intel"}),
+        ("tcgen05", "feature.tcgen05", "In", "true", set()),
+        ("gate", "gate.flash_attention.v3", "In", "true", {"hopper", "mig"}),
+        ("site", "gate.site.large_fp8", "In", "true", {"hopper"}),
+        ("arch", "arch", "In", "gfx1100", {"radeon"}),
+        ("sm", "sm", "Gt", "89", {"hopper", "mig"}),
+        ("count", "arch.gfx942.count", "Gt", "63", {"mi300x"}),
+    ],
+)
+def test_pods_are_bound_to_the_right_nodes(cluster, nodes, case, key, operator, value, expected):
+    assert admitting(cluster, nodes, case, key, operator, value) == expected
+
+
+def test_gt_on_a_version_twin_agrees_with_the_requirement(cluster, nodes):
+    for case, version, below in [("old", "12.4", "12003999"), ("new", "12.9", "12008999")]:
+        check = ["check", f"cuda_driver >= {version}", "--node", "--any"]
+        able = {name for name, node in nodes.items() if node.capsctl(*check).returncode == 0}
+        assert ("hostile" in able) == (case == "old")
+        assert admitting(cluster, nodes, case, "cuda_driver.version-int", "Gt", below) == able
+
+
+def test_the_example_pod_lands_on_hopper(cluster):
+    cluster.kubectl("apply", "--validate=strict", "--filename", MANIFESTS / "pod.yaml")
+    placements = cluster.placements("--field-selector=metadata.name=capsd-example")
+    assert placements["capsd-example"] in ("hopper", "mig")
+
+
+def test_the_daemon_set_is_accepted_and_its_pod_can_be_scheduled(cluster, node):
+    apply = ["apply", "--validate=strict", "--warnings-as-errors"]
+    cluster.kubectl(*apply, "--filename", MANIFESTS / "daemonset.yaml")
+    template = cluster.get("--namespace=capsd", "daemonset", "capsd")["spec"]["template"]
+    metadata = {"name": "capsd", "namespace": "capsd"}
+    cluster.create([{"kind": "Pod", "metadata": metadata, "spec": template["spec"]}])
+    assert cluster.placements("--namespace=capsd")["capsd"]
+
+    # What the kubelet would mount as /etc/capsd.
+    for name, directory in [("capsd", "etc"), ("capsd-gates", "etc/gates.d")]:
+        for file, text in cluster.get("--namespace=capsd", "configmap", name)["data"].items():
+            node.write(f"{directory}/{file}", text)
+    checked = node.run(program("capsd"), "--check-config")
+    assert checked.returncode == 0, checked.stderr
