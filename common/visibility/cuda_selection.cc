@@ -9,6 +9,7 @@ namespace capsd {
 namespace {
 
 constexpr std::string_view kMask = "CUDA_VISIBLE_DEVICES";
+constexpr std::string_view kOrder = "CUDA_DEVICE_ORDER";
 constexpr uint64_t kFirstDriverWithSeveralInstances = 570;
 constexpr size_t kUuidDigits = 32;
 
@@ -44,7 +45,7 @@ Devices Named(std::string_view item, const Devices& devices) {
   const auto parts = Split(item, '/');  // The old form is MIG-GPU-<uuid>/<gi>/<ci>.
   const bool is_old_form = item.starts_with("MIG-GPU-") && parts.size() == 3;
   const std::string digits = UuidDigits(is_old_form ? parts[0].substr(4) : item);
-  if (digits.empty()) return {};
+  if (item.size() == 4) return {};
   Devices named;
   std::string_view named_uuid;
   for (const ViewDevice& entry : devices) {
@@ -150,7 +151,7 @@ bool AreAlike(const Devices& devices) {
 
 // Takes out of `devices` those that CUDA is known not to list.
 Selection UnmaskedOrder(Devices& devices, const JobContext& job) {
-  const bool by_pci = job.environment.Get("CUDA_DEVICE_ORDER") == "PCI_BUS_ID";
+  const bool by_pci = job.environment.Get(kOrder) == "PCI_BUS_ID";
   const auto listed = static_cast<size_t>(std::count_if(
       devices.begin(), devices.end(), [](auto& entry) { return entry.device->runtime_index; }));
   const bool has_mig = std::any_of(devices.begin(), devices.end(), IsMig);
@@ -187,6 +188,11 @@ Selection UnmaskedOrder(Devices& devices, const JobContext& job) {
 }  // namespace
 
 Selection SelectCuda(Devices devices, const Snapshot& node, const JobContext& job) {
+  const std::string_view rule = job.environment.Get(kOrder).value_or("FASTEST_FIRST");
+  if (rule != "FASTEST_FIRST" && rule != "PCI_BUS_ID") {
+    return Selection::None(Assignment(kOrder, rule) +
+                           " is neither FASTEST_FIRST nor PCI_BUS_ID, so CUDA will not start");
+  }
   Selection order = UnmaskedOrder(devices, job);
   const auto mask = job.environment.Get(kMask);
   if (!mask) return order;

@@ -53,7 +53,7 @@ std::string Assignment(std::string_view name, std::string_view value) {
 std::optional<LeadingNumber> ReadLeadingNumber(std::string_view text, int base) {
   const std::string terminated(text);
   char* end = nullptr;
-  const int64_t value = std::strtoll(terminated.c_str(), &end, base);
+  const uint64_t value = std::strtoull(terminated.c_str(), &end, base);
   if (end == terminated.c_str()) return std::nullopt;
   return LeadingNumber{value, *end == '\0'};
 }

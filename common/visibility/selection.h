@@ -42,10 +42,10 @@ void SortByPciAddress(std::vector<ViewDevice>& devices);
 // "NAME='value'", for a note.
 std::string Assignment(std::string_view name, std::string_view value);
 
-// A number at the start of `text` as C's strtol reads it: blanks, a sign, and with `base` 0 a
+// A number at the start of `text` as C's strtoul reads it: blanks, a sign, and with `base` 0 a
 // prefix. The runtimes use it, so its oddities are theirs.
 struct LeadingNumber {
-  int64_t value = 0;
+  uint64_t value = 0;
   bool is_whole_text = false;
 };
 std::optional<LeadingNumber> ReadLeadingNumber(std::string_view text, int base);

@@ -49,6 +49,21 @@ TEST(CudaView, MasksReorderEndAtABadItemAndRefuseRepeats) {
                {"0,GPU-2", "0"}});
 }
 
+TEST(CudaView, OdditiesMeasuredOnDriver580) {
+  const Snapshot node = ImagineNode("sm_90");
+  ExpectMasks(node, "CUDA_VISIBLE_DEVICES",
+              {{"08", ""},
+               {"0x1", "0"},
+               {"0gpu,0", ""},
+               {"18446744069414584320", "0"},
+               {"-18446744073709551616", ""},
+               {"GPU-0-0--0", "0"},
+               {"GPU-00 ", ""},
+               {"GPU--", "0"},
+               {"GPU-0,MIG-0", ""}});
+  ExpectMasks(node, "CUDA_DEVICE_ORDER", {{"FASTEST_FIRST", "0"}, {"pci_bus_id", ""}, {"", ""}});
+}
+
 TEST(CudaView, AnAmbiguousUuidEndsTheList) {
   Snapshot node = ImagineNode("sm_90 sm_90 sm_90");
   node.devices[1].uuid = "GPU-20000000";
