@@ -177,12 +177,13 @@ View JobView(std::shared_ptr<const Snapshot> snapshot, const JobContext& job,
                                         : SelectLevelZero(std::move(reach.devices), job));
 
   // The ordinals are in doubt if this runtime's list may be short, or if a blind back end could
-  // have had a better claim. Beside a discrete GPU that is only taken seriously under WSL, where no
-  // kernel lists the cards.
+  // have had a better claim. Beside a discrete GPU, a back end that asked the kernel and was shown
+  // nothing has none, except under WSL, where no kernel lists the cards.
   const auto casts_doubt = [&](const Backend& backend) {
     const auto other = VendorOfRuntime(backend.name);
     if (other == vendor || job.runtime) return other == vendor;
-    return !discrete || (node.host.wsl == true && other < vendor);
+    return !discrete ||
+           (other < vendor && (node.host.wsl == true || !backend.kernel_listed.has_value()));
   };
   if (NoteBlindBackend(view, casts_doubt)) {
     view.most_extra += view.known;

@@ -239,6 +239,13 @@ TEST(View, NoGpuIsCertainOnlyIfEveryBackEndLooked) {
   EXPECT_EQ(Shown(Snapshot{}), "...");
 }
 
+TEST(View, AnotherVendorDoesNotAnswerWhileTheFirstsFactsAreWithdrawn) {
+  Snapshot node = ImagineNode("gfx942");
+  node.backends[0] = {.name = "cuda", .state = BackendState::kProbing};
+  EXPECT_EQ(Shown(node), "0-1 of {0} ...");
+  EXPECT_EQ(Shown(node, {.runtime = Vendor::kAmd}), "0");
+}
+
 TEST(View, AListThatMayBeShortIsOpenEnded) {
   Snapshot node = ImagineNode("sm_90");
   node.backends[0].state = BackendState::kFailed;
@@ -259,7 +266,7 @@ TEST(View, WslWithNoRuntimeToAskIsInDoubt) {
 
 TEST(View, AnIntegratedGpuDoesNotAnswerForACardThatAHungProbeMayHide) {
   Snapshot node = ImagineNode("gfx1103");
-  node.backends[0] = {.name = "cuda", .state = BackendState::kTimedOut};
+  node.backends[0] = {.name = "cuda", .state = BackendState::kTimedOut, .kernel_listed = false};
   EXPECT_EQ(Shown(node), "0");
   node.devices[0].integrated = true;
   EXPECT_EQ(Shown(node), "0-1 of {0} ...");
