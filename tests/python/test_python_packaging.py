@@ -22,9 +22,10 @@ print(*(capsd.View(assume=arch).check("tma").verdict for arch in ("sm_90", "gfx1
 
 
 def succeed(*command, **options):
-    # The folder and the flags of an ordinary build let ccache reuse that build's objects.
-    strict = re.search(r"^CAPSD_WERROR:\w+=(.*)", (BUILD_DIR / "CMakeCache.txt").read_text(), re.M)
-    env = {"SKBUILD_BUILD_DIR": "build", "CMAKE_ARGS": f"-DCAPSD_WERROR={strict[1]}"}
+    # The folder, compiler and flags of the ordinary build let ccache reuse its objects.
+    cache = (BUILD_DIR / "CMakeCache.txt").read_text()
+    settings = re.findall(r"^((?:CAPSD_WERROR|CMAKE_CXX_COMPILER):.*)", cache, re.M)
+    env = {"SKBUILD_BUILD_DIR": "build", "CMAKE_ARGS": " ".join(f"-D{line}" for line in settings)}
     env.update({name: os.environ[name] for name in ("HOME", "CCACHE_DIR") if name in os.environ})
     finished = run(*command, env={**clean_environment(), **env}, timeout=850, **options)
     assert finished.returncode == 0, finished.stdout + finished.stderr

@@ -21,7 +21,7 @@ std::atomic<size_t> allocations = 0;
 // A sanitizer has a malloc of its own.
 #if !CAPSD_SANITIZED
 extern "C" void* __libc_malloc(size_t size);
-extern "C" __attribute__((visibility("default"))) void* malloc(size_t size) {
+extern "C" __attribute__((visibility("default"))) void* malloc(size_t size) noexcept {
   ++allocations;
   return __libc_malloc(size);
 }
