@@ -144,7 +144,7 @@ At HOST:PORT the answer is for the whole node, not for this process's masks.
 Examples:
   capsctl check 'tma and memory >= 40GiB'
   capsctl check --at-least 4 'matrix_fp8_ocp or matrix_fp8_fnuz'
-  capsctl check 'gate("flash_attn.v3")' --python .venv/bin/python
+  capsctl check 'gate("flash_attention.v3")' --python .venv/bin/python
   capsctl check wgmma --assume sm_120
   capsctl check tma --address-file nodes.txt
 

@@ -41,12 +41,10 @@ void PrintDefinition(Console& console, const Gate& gate) {
     console.PrintLine(console.Paint("# " + line, Style::kDim));
   std::vector<std::string> lines;
   for (const std::string_view line : Words(gate.requirement, "\n")) {
-    const std::string_view words = Trim(line);
-    const size_t indent = lines.empty() ? 0 : std::max<size_t>(line.find_first_not_of(' '), 4);
-    if (!words.empty()) lines.push_back(std::string(indent, ' ') + Printable(words));
+    if (!Trim(line).empty()) lines.push_back(Printable(Trim(line)));
   }
   console.PrintLine(
-      Cat(console.Paint(Printable(gate.name), Style::kBold), " = ", Join(lines, "\n"), '\n'));
+      Cat(console.Paint(Printable(gate.name), Style::kBold), " = ", Join(lines, "\n    "), '\n'));
 }
 
 std::string Gist(const Gate& gate) {
@@ -97,7 +95,7 @@ constinit const Command kGateList = {
 
 Examples:
   capsctl gates
-  capsctl gates flash_attn         every flash_attn.* gate, in full
+  capsctl gates flash_attention         every flash_attention.* gate, in full
   capsctl gates --gates team.gates      also checks that file
 )",
     .flags = kFlags,

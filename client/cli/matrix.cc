@@ -123,7 +123,7 @@ unless --python is given. A source adds its node's gates and any unlisted chips.
 Examples:
   capsctl matrix 'matrix_fp8_ocp or matrix_fp8_fnuz'
   capsctl matrix 'runs("8.0;9.0+PTX")'
-  capsctl matrix 'gate("flash_attn.v3")'
+  capsctl matrix 'gate("flash_attention.v3")'
 )",
     .flags = kFlags,
     .shared_flags = kSourceFlags,

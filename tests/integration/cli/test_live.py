@@ -16,6 +16,10 @@ from integration.cli.outputs import parsed, refused, succeeded
         ("mixed", ["cuda"], {"CUDA_DEVICE_ORDER": "PCI_BUS_ID"}, ["sm_75", "sm_80", "sm_90"]),
         ("mixed", ["cuda", "nvml"], {"CUDA_VISIBLE_DEVICES": ""}, []),
         ("gfx1100", ["hip"], {}, ["gfx1100"]),
+        ("mi300x-cpx", ["hip"], {}, ["gfx942"] * 64),
+        ("pvc", ["intel"], {}, ["pvc"] * 4),
+        ("pvc", ["intel"], {"ZE_FLAT_DEVICE_HIERARCHY": "COMPOSITE"}, ["pvc"] * 2),
+        ("no-gpu", ["cuda", "nvml"], {}, []),
     ],
 )
 def test_verify_agrees_with_the_runtime(node, machine, fakes, variables, archs):

@@ -66,6 +66,16 @@ def test_the_docs_examples_print_what_they_show(node):
         assert re.fullmatch(pattern, done.stdout + done.stderr), f"{command}\n{done.stdout}"
 
 
+def test_the_requirements_and_gates_in_the_examples_exist(node):
+    texts = [help_of("capsctl", command) for command in listed(help_of("capsctl"), "Commands")]
+    text = "".join([help_of("capsctl"), *texts, (CLI / "man/capsctl.1").read_text()])
+    requirements = re.findall(r"capsctl (?:check|matrix) .*?'(.+?)'", text.replace(r"\(aq", "'"))
+    assert len(requirements) >= 8
+    for requirement in requirements:
+        assert node.capsctl("matrix", requirement).stderr == ""
+    assert node.capsctl("gates", *re.findall(r"^  capsctl gates (\w+)", text, re.M)).stderr == ""
+
+
 def complete(node, name, *words):
     """What Tab offers for the last of `words`."""
     line = shlex.join([str(program(name)), *words])
