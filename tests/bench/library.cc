@@ -11,8 +11,12 @@
 
 namespace {
 
+struct Free {
+  void operator()(const void* object) const { capsd_free(object); }
+};
+
 template <typename T>
-using Owned = std::unique_ptr<T, decltype([](const T* object) { capsd_free(object); })>;
+using Owned = std::unique_ptr<T, Free>;
 
 struct Case {
   std::string requirement;

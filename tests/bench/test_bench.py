@@ -42,6 +42,7 @@ def test_the_installed_tree_measures_every_row_on_stand_in_drivers(node, install
     done = bench(node, installed / "bench/run", "--python", python, "--svg", chart)
     assert done.returncode == 0, done.stderr
     assert set(skipped(node)) <= {"system_calls"}
+    assert "SIMULATED" in done.stdout.splitlines()[0]
     assert "cuInit and a query" in ElementTree.parse(chart).getroot().itertext()
 
     again = node.run(

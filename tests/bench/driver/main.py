@@ -56,12 +56,14 @@ def describe_machine(node: Daemon, load: float) -> dict[str, Any]:
         "kernel": platform.release(),
         "gpus": ", ".join(f"{count} x {name}" for name, count in gpus.items()) or "no GPU",
         "driver": ", ".join(filter(None, drivers)),
+        "simulated": bool(snapshot.get("host", {}).get("root")),
         "load_at_start": round(load, 2),
     }
 
 
 def caption(machine: dict[str, Any]) -> str:
     driver = f" (driver {machine['driver']})" if machine["driver"] else ""
+    driver += ", SIMULATED" if machine.get("simulated") else ""
     return (
         f"{machine['gpus']}{driver}; {machine['cores']} cores of {machine['cpu']}; "
         f"{machine['date']}"
