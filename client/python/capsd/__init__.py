@@ -100,7 +100,7 @@ def select(
 ) -> "_Choice | _Default":
     """The first key whose requirement is yes; else `default`, or with none RequirementNotMet."""
     chosen = _current(runtime).select(choices, default, device=device, at_least=at_least)
-    return chosen
+    return chosen  # noqa: RET504 (returned directly, mypy infers the wrong key type)
 
 
 def devices(*, runtime: "str | None" = None) -> "DeviceList":
