@@ -69,10 +69,12 @@ Result<std::shared_ptr<grpc::ChannelCredentials>> TlsCredentials(const std::stri
 }
 
 void FillFromEnvironment(TlsFiles& tls, const Environment& environment) {
-  for (auto [setting, variable] : {std::pair{&tls.ca_file, "CAPSD_TLS_CA"},
-                                   {&tls.certificate_file, "CAPSD_TLS_CERT"},
-                                   {&tls.key_file, "CAPSD_TLS_KEY"},
-                                   {&tls.server_name, "CAPSD_TLS_SERVER_NAME"}}) {
+  const std::pair<std::string*, const char*> settings[] = {
+      {&tls.ca_file, "CAPSD_TLS_CA"},
+      {&tls.certificate_file, "CAPSD_TLS_CERT"},
+      {&tls.key_file, "CAPSD_TLS_KEY"},
+      {&tls.server_name, "CAPSD_TLS_SERVER_NAME"}};
+  for (const auto& [setting, variable] : settings) {
     if (setting->empty()) *setting = environment.Get(variable).value_or("");
   }
 }

@@ -1,5 +1,7 @@
 #include "proto/convert/wire_text.h"
 
+#include <algorithm>
+
 #include "common/base/text.h"
 
 namespace capsd {
@@ -7,6 +9,10 @@ namespace {
 
 // In UTF-8, U+10FF80 to U+10FFFF are these two bytes, then BE or BF, then one of 80 to BF.
 constexpr std::string_view kLead = "\xf4\x8f";
+
+bool IsAscii(std::string_view text) {
+  return std::none_of(text.begin(), text.end(), [](char c) { return (c & 0x80) != 0; });
+}
 
 bool StartsWithEscape(std::string_view text) {
   return text.size() >= 4 && text.starts_with(kLead) && (text[2] & 0xfe) == 0xbe &&
@@ -25,6 +31,7 @@ size_t PlainLength(std::string_view text) {
 }  // namespace
 
 std::string ToWire(std::string_view bytes) {
+  if (IsAscii(bytes)) return std::string(bytes);
   std::string text;
   text.reserve(bytes.size());
   while (!bytes.empty()) {
@@ -43,6 +50,7 @@ std::string ToWire(std::string_view bytes) {
 }
 
 std::string FromWire(std::string_view text) {
+  if (IsAscii(text)) return std::string(text);
   std::string bytes;
   bytes.reserve(text.size());
   while (!text.empty()) {

@@ -13,7 +13,7 @@
 
 namespace capsd {
 
-// They run on the endpoint's threads, for calls within the limits, and must not block.
+// They run on the endpoint's threads, for calls within the limits, and must not wait.
 struct Handlers {
   std::function<void(const std::shared_ptr<UnaryCall>&)> get_snapshot;
   std::function<void(const std::shared_ptr<UnaryCall>&)> check;

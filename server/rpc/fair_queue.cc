@@ -1,5 +1,7 @@
 #include "server/rpc/fair_queue.h"
 
+#include <utility>
+
 namespace capsd {
 
 template <typename Line>
@@ -39,6 +41,16 @@ void FairQueue::Push(const Peer& peer, Task task) {
     waiting_.Join(peer.user).Join(peer.process).push_back(std::move(task));
   }
   wake_.notify_one();
+}
+
+void FairQueue::RunOrPush(const Peer& peer, Task task) {
+  std::unique_lock lock(mutex_);
+  const bool run_here = !stopped_ && waiting_.empty() && !std::exchange(caller_busy_, true);
+  lock.unlock();
+  if (!run_here) return Push(peer, std::move(task));
+  task();
+  lock.lock();
+  caller_busy_ = false;
 }
 
 void FairQueue::Stop() {

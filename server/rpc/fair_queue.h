@@ -25,6 +25,10 @@ class FairQueue {
   // From any thread. After Stop the task is dropped.
   void Push(const Peer& peer, Task task);
 
+  // As Push, but a task that passes nobody over runs on this thread, which spares it the wait for
+  // another to wake. Only one caller at a time is kept busy so.
+  void RunOrPush(const Peer& peer, Task task);
+
   // Waits for the running tasks and drops the rest.
   void Stop();
 
@@ -48,6 +52,7 @@ class FairQueue {
   std::condition_variable wake_;
   Turns<Turns<std::deque<Task>>> waiting_;
   bool stopped_ = false;
+  bool caller_busy_ = false;
   std::vector<std::thread> threads_;
 };
 

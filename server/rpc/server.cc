@@ -189,7 +189,7 @@ class Service final : public RpcServer {
     std::string request = call->TakeRequest();
     if (const auto reply = Current()->Recall(request)) return Answer(*call, *reply);
     if (Status held = call->Hold(request.size()); !held) return Refuse(*call, held.error());
-    checks_.Push(call->peer(), [this, call, request = std::move(request)] {
+    checks_.RunOrPush(call->peer(), [this, call, request = std::move(request)] {
       if (call->ended()) return;
       const auto reply = Current()->Check(request);
       if (!reply) return call->Fail(ToGrpcStatus(reply.error()));

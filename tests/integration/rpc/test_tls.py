@@ -185,7 +185,8 @@ def test_idle_tcp_connections_leave_local_clients_alone(node, pki, address, many
 
 
 def test_there_is_no_tcp_socket_unless_one_is_configured(daemon):
-    own = {link.readlink().name for link in Path(f"/proc/{daemon.pid}/fd").iterdir()}
+    own = {link.resolve().name for link in Path(f"/proc/{daemon.pid}/fd").iterdir()}
+    assert any(name.startswith("socket:[") for name in own)
     for table in Path("/proc/net").glob("tcp*"):
         for row in table.read_text().splitlines()[1:]:
             assert f"socket:[{row.split()[9]}]" not in own

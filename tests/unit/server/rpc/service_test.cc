@@ -230,6 +230,7 @@ TEST_F(Service, AnUnreachableDeviceIsLeftOutEvenAfterARestartWithTheSameGenerati
   snapshot.host.root.clear();
   snapshot.probed_at_ms = 1;
   for (Device& device : snapshot.devices) device.device_nodes = {directory_.Write("gpu", "")};
+  for (Backend& backend : snapshot.backends) backend.device_nodes = {directory_.Write("ctl", "")};
   Publish(snapshot);
   const auto remote = Connect();
   const RemoteQuestion eight{"tma", Scope::AtLeast(8)};
@@ -245,6 +246,8 @@ TEST_F(Service, AnUnreachableDeviceIsLeftOutEvenAfterARestartWithTheSameGenerati
   }
   EXPECT_EQ(reply->answer.verdict, Truth::kNo);
   EXPECT_EQ(remote->Check({"tma", Scope::AtLeast(7)})->answer.verdict, Truth::kYes);
+  directory_.Remove("ctl");
+  EXPECT_EQ(remote->Check({"tma", Scope::AtLeast(1)})->answer.verdict, Truth::kNo);
 }
 
 TEST_F(Service, ASlowWatcherSkipsToTheLatest) {

@@ -62,6 +62,18 @@ TEST(FairQueue, UsersTakeTurnsAndSoDoEachUsersProcesses) {
   EXPECT_EQ(order, "ambmabaaa");
 }
 
+TEST(FairQueue, KeepsOnlyOneCallerBusy) {
+  std::thread::id first;
+  std::promise<std::thread::id> second;
+  FairQueue queue(1);
+  queue.RunOrPush({"user", "process"}, [&] {
+    first = std::this_thread::get_id();
+    queue.RunOrPush({"user", "process"}, [&] { second.set_value(std::this_thread::get_id()); });
+  });
+  EXPECT_NE(second.get_future().get(), std::this_thread::get_id());
+  EXPECT_EQ(first, std::this_thread::get_id());
+}
+
 TEST(FairQueue, DropsTasksOnceStopped) {
   FairQueue queue(2);
   queue.Stop();
