@@ -5,9 +5,9 @@ capsd_library(daemon
   SOURCES config.cc daemon.cc log.cc notifier.cc options.cc outlets.cc settings.cc signals.cc
           summary.cc
   DEPS capsd_inventory capsd_publish capsd_rpc
-  PRIVATE_DEPS capsd_codec)
+  PRIVATE_DEPS capsd_codec capsd_grpc_runtime)
 target_include_directories(capsd_daemon SYSTEM PRIVATE
-  ${CAPSD_SPDLOG_INCLUDE_DIR} ${CAPSD_CLI11_INCLUDE_DIR})
+  ${CAPSD_SPDLOG_INCLUDE_DIR} ${CAPSD_CLI11_INCLUDE_DIR} ${GRPC_INCLUDE_DIRS})
 # Distributions ship no static spdlog or fmt, so both are used as headers.
 target_compile_definitions(capsd_daemon PRIVATE FMT_HEADER_ONLY CAPSD_VERSION="${PROJECT_VERSION}")
 

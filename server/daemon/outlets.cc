@@ -1,5 +1,7 @@
 #include "server/daemon/outlets.h"
 
+#include <grpc/grpc.h>
+
 #include <algorithm>
 #include <tuple>
 
@@ -39,6 +41,8 @@ Result<std::unique_ptr<Outlets>> Outlets::Open(const RuntimeDirectory& directory
   if (!config.tls.address.empty()) options.tls = config.tls;
   auto server = RpcServer::Start(std::move(options), state);
   if (!server) return server.error();
+  // Never undone: once a client has been slow to read, gRPC's own shutdown waits 10 s for a poller.
+  grpc_init();
   std::unique_ptr<Outlets> outlets(
       new Outlets(directory, config.tls, *std::move(server), std::move(state)));
   outlets->Configure(config);

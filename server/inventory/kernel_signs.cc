@@ -101,12 +101,12 @@ void KernelSigns::AddRenderNodes(VendorSigns& signs) {
     const std::vector<std::string_view> steps = Split(target, '/');
     const std::string parent(steps.size() >= 3 ? steps[steps.size() - 3] : "");
     const auto function = functions_.find(parent);
-    for (const Vendor vendor : {Vendor::kAmd, Vendor::kIntel}) {
-      const bool may_be_its = function != functions_.end()
-                                  ? function->second == vendor
-                                  : vendor == Vendor::kAmd || !parent.starts_with("amdgpu");
-      if (may_be_its) reader_.AddAccess("/dev/dri/" + name, Of(signs, vendor).fixed);
-    }
+    const std::optional<Vendor> vendor =
+        function == functions_.end() ? Vendor::kAmd : function->second;
+    if (vendor && vendor != Vendor::kNvidia)
+      reader_.AddAccess("/dev/dri/" + name, Of(signs, *vendor).fixed);
+    // In a sandbox with no sysfs it may be anybody's.
+    if (functions_.empty()) reader_.AddAccess("/dev/dri/" + name, Of(signs, Vendor::kIntel).fixed);
   }
 }
 

@@ -1,11 +1,12 @@
 """What the daemon's tests share: a described node, and ways to see what the daemon does on it."""
 
 import contextlib
+import functools
 import signal
 from pathlib import Path
 
 import grpc
-from harness import PATIENCE
+from harness import PATIENCE, Node, program
 from harness.daemon import is_settled
 
 YES, NO, ERROR, UNKNOWN = range(4)
@@ -84,8 +85,19 @@ def devices(snapshot, vendor):
     return [each for each in snapshot.get("devices", []) if each["vendor"] == vendor]
 
 
+@functools.cache
+def ze_inits_in_one_probe():
+    """Level Zero's loader initialises a driver more than once."""
+    with Node() as node:
+        node.describe("pvc", ["intel"])
+        node.run(program("capsd-probe"), "level_zero", "--root", node.root)
+        return node.inits("zeInit")
+
+
 def inits(node):
-    return [node.inits(name) for name in ("cuInit", "hipInit", "zeInit")]
+    """How often the cuda, hip and level_zero probes have started their drivers."""
+    intel = node.inits("zeInit") / ze_inits_in_one_probe()
+    return [node.inits("cuInit"), node.inits("hipInit"), intel]
 
 
 def ask(node, daemon, requirement, *arguments, env=None):

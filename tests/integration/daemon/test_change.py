@@ -161,7 +161,7 @@ def test_a_changed_library_starts_no_driver(node):
     daemon = start(node, "three-vendors")
     requirement = 'node_library("cudnn") >= 9.10'
     for version, verdict in [("9.9.0", NO), ("9.19.0", YES)]:
-        files = {f"/usr/lib/libcudnn.so.{version}": "\x7fELF"}
+        files = {f"/usr/lib/libcudnn.so.{version}": "a library"}
         links = {"/usr/lib/libcudnn.so.9": f"libcudnn.so.{version}"}
         snapshot = change(
             node, daemon, {"extends": "three-vendors", "files": files, "links": links}

@@ -142,7 +142,7 @@ ulimit -c 0; exec >&3; {script}
     probe.chmod(0o755)
     daemon = start(node, "three-vendors", env={"CAPSD_PROBE": str(probe)})
     assert states(daemon.snapshot()) == [state, "ok", "ok"]
-    assert ask(node, daemon, "tma") == (YES if state == "ok" else UNKNOWN)
+    assert ask(node, daemon, "tma", "--runtime", "cuda") == (YES if state == "ok" else UNKNOWN)
     wait_until(lambda: not children(daemon), "the probes' end", timeout=45)
 
 
@@ -210,7 +210,7 @@ def test_with_no_descriptors_it_answers_for_a_while_and_then_says_unknown(node):
 def test_odd_files_among_the_libraries_hold_nothing_up(node):
     """Fault 20."""
     node.describe("hopper-1gpu")
-    node.write("root/usr/lib/libcublas.so.12.8.4", "\x7fELF")
+    node.write("root/usr/lib/libcublas.so.12.8.4", "a library")
     os.truncate(node.write("root/usr/lib/libnccl.so.2", ""), 500 << 20)
     os.truncate(node.write("root/usr/include/nccl.h", ""), 500 << 20)
     os.mkfifo(node.root / "usr/lib/libcudnn.so.9")
