@@ -148,10 +148,9 @@ void KernelSigns::AddAmd(Signs& signs) {
   reader_.AddAccess("/dev/kfd", signs.fixed);
   const std::vector<std::string> nodes = reader_.List(topology + "/nodes");
   if (nodes.empty()) return;
-  signs.fixed[topology] = reader_.Read(topology + "/generation_id");
-  for (const std::string& node : nodes) {
-    reader_.AddStamp(Cat(topology, "/nodes/", node, "/properties"), signs.fixed);
-  }
+  // The kernel rebuilds all of the nodes at any change, so one stamp stands for them.
+  signs.fixed[topology] = Cat(reader_.Read(topology + "/generation_id"), ' ', nodes.size(), ' ',
+                              reader_.Stamp(Cat(topology, "/nodes/", nodes.back(), "/properties")));
 }
 
 }  // namespace capsd

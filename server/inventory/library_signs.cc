@@ -38,15 +38,23 @@ std::vector<std::string> Distinct(const Root& root, std::vector<std::string> dir
   return kept;
 }
 
-void AddVersionFiles(const SignReader& reader, const std::string& prefix, SignMap& signs) {
+constexpr std::string_view kInclude = "include/";
+
+// Relative to an install's prefix.
+std::vector<std::string_view> VersionFiles() {
+  std::vector<std::string_view> paths;
   for (const LibraryRow& row : kLibraryTable) {
-    if (!row.marker.empty()) reader.AddStamp(Cat(prefix, '/', row.marker), signs);
+    if (!row.marker.empty()) paths.push_back(row.marker);
     for (const VersionFile& file : row.version_files) {
-      for (const std::string_view path : Words(file.paths)) {
-        reader.AddStamp(Cat(prefix, '/', path), signs);
-      }
+      for (const std::string_view path : Words(file.paths)) paths.push_back(path);
     }
   }
+  return paths;
+}
+
+// A link counts even while it leads nowhere: its target may come with no change to this directory.
+bool HasEntry(const Root& root, const std::string& path) {
+  return root.Exists(path) || root.ReadLink(path);
 }
 
 // Differs once an entry has been added, removed or replaced.
@@ -64,6 +72,21 @@ bool LoaderPath::Update(const SignReader& reader, const Environment& environment
   stamp_ = std::move(stamp);
   directories_ = LibraryDirectories(reader.root(), environment);
   return true;
+}
+
+const std::vector<std::string>& DirectoryCache::Names(SignReader& reader,
+                                                      const std::string& directory,
+                                                      const Search& search) {
+  Entry& entry = entries_[directory];
+  const auto info = reader.root().Stat(directory);
+  if (!info) entry = {};
+  if (!info || DirectoryStamp(*info) == entry.stamp) return entry.names;
+  std::vector<std::string> names = search();
+  if (reader.TakeShortage()) return entry.names;
+  // File times are coarse: a second change just after the first may leave the stamp as it is.
+  const bool at_rest = std::abs(std::time(nullptr) - info->st_ctim.tv_sec) > 1;
+  entry = {.stamp = at_rest ? DirectoryStamp(*info) : "", .names = std::move(names)};
+  return entry.names;
 }
 
 void RuntimeSigns::Update(const ProbeOptions& options) {
@@ -89,13 +112,27 @@ void RuntimeSigns::Update(const ProbeOptions& options) {
   for (const std::string& name : reader_.List("/opt")) {
     if (name.starts_with("rocm")) add_rocm("/opt/" + name);
   }
-  directories_ = Distinct(reader_.root(), std::move(candidates));
+
+  paths_.clear();
+  for (const std::string& directory : Distinct(reader_.root(), std::move(candidates))) {
+    const auto& found = directories_.Names(reader_, directory, [&] {
+      std::vector<std::string> paths;
+      for (const std::string_view names : kRuntimeNames) {
+        for (const std::string_view name : Words(names)) {
+          std::string path = Cat(directory, '/', name);
+          if (HasEntry(reader_.root(), path)) paths.push_back(std::move(path));
+        }
+      }
+      return paths;
+    });
+    paths_.insert(paths_.end(), found.begin(), found.end());
+  }
 }
 
 void RuntimeSigns::Add(Vendor vendor, SignMap& signs) const {
   for (const std::string_view name : Words(kRuntimeNames[static_cast<size_t>(vendor)])) {
-    for (const std::string& directory : directories_) {
-      reader_.AddStamp(Cat(directory, '/', name), signs);
+    for (const std::string& path : paths_) {
+      if (path.ends_with(name)) reader_.AddStamp(path, signs);
     }
     if (std::find(cached_names_.begin(), cached_names_.end(), name) != cached_names_.end()) {
       signs[Cat(name, " in /etc/ld.so.cache")];
@@ -116,7 +153,12 @@ Signs LibrarySigns::Read(const Environment& environment) {
   Signs signs;
   std::string order;
   for (const std::string& directory : Distinct(root, std::move(directories))) {
-    const std::vector<std::string>& names = LibrariesIn(directory);
+    const std::vector<std::string>& names = libraries_.Names(reader_, directory, [&] {
+      std::vector<std::string> all = reader_.List(directory);
+      std::vector<std::string> listed;
+      std::copy_if(all.begin(), all.end(), std::back_inserter(listed), IsListedLibrary);
+      return listed;
+    });
     if (names.empty()) continue;
     for (const std::string& name : names) reader_.AddStamp(Cat(directory, '/', name), signs.fixed);
     const auto& searched = loader_.directories();
@@ -127,7 +169,7 @@ Signs LibrarySigns::Read(const Environment& environment) {
   signs.fixed["the loader's search order"] = order;
   std::erase(prefixes, "");
   for (const std::string& prefix : Distinct(root, std::move(prefixes))) {
-    AddVersionFiles(reader_, prefix, signs.fixed);
+    AddVersionFiles(prefix, signs.fixed);
   }
   // Of two installs, the one that a link such as /usr/local/cuda leads to is preferred.
   for (const char* home : {"/usr/local/cuda", "/opt/cuda", "/opt/rocm"}) {
@@ -136,20 +178,23 @@ Signs LibrarySigns::Read(const Environment& environment) {
   return signs;
 }
 
-// A system directory has thousands of entries, so it is listed only when it has changed.
-const std::vector<std::string>& LibrarySigns::LibrariesIn(const std::string& directory) {
-  Listing& listing = listings_[directory];
-  const auto info = reader_.root().Stat(directory);
-  if (!info || DirectoryStamp(*info) == listing.directory_stamp) return listing.names;
-
-  const std::vector<std::string> names = reader_.List(directory);
-  if (reader_.TakeShortage()) return listing.names;
-  listing.names.clear();
-  std::copy_if(names.begin(), names.end(), std::back_inserter(listing.names), IsListedLibrary);
-  // File times are coarse: a second change just after the first may leave the stamp as it is.
-  const bool at_rest = std::abs(std::time(nullptr) - info->st_ctim.tv_sec) > 1;
-  listing.directory_stamp = at_rest ? DirectoryStamp(*info) : "";
-  return listing.names;
+void LibrarySigns::AddVersionFiles(const std::string& prefix, SignMap& signs) {
+  const std::vector<std::string_view> files = VersionFiles();
+  // A header in a folder of its own is watched from when that folder exists.
+  const auto& headers = headers_.Names(reader_, Cat(prefix, '/', kInclude), [&] {
+    std::vector<std::string> paths;
+    for (const std::string_view file : files) {
+      const std::string_view top = file.substr(0, file.find('/', kInclude.size()));
+      if (file.starts_with(kInclude) && HasEntry(reader_.root(), Cat(prefix, '/', top))) {
+        paths.push_back(Cat(prefix, '/', file));
+      }
+    }
+    return paths;
+  });
+  for (const std::string& header : headers) reader_.AddStamp(header, signs);
+  for (const std::string_view file : files) {
+    if (!file.starts_with(kInclude)) reader_.AddStamp(Cat(prefix, '/', file), signs);
+  }
 }
 
 }  // namespace capsd

@@ -1,6 +1,7 @@
 // Signs of the libraries that the vendors' probes load, and of those that the host's probe lists.
 #pragma once
 
+#include <functional>
 #include <map>
 #include <string>
 #include <vector>
@@ -22,6 +23,24 @@ class LoaderPath {
   std::vector<std::string> directories_;
 };
 
+// Watches directories for files that are mostly absent. A directory is searched again only when its
+// entries have changed, which keeps a check to a few system calls.
+class DirectoryCache {
+ public:
+  using Search = std::function<std::vector<std::string>()>;
+
+  // What `search` returned when `directory` last changed. Empty if there is no such directory.
+  const std::vector<std::string>& Names(SignReader& reader, const std::string& directory,
+                                        const Search& search);
+
+ private:
+  struct Entry {
+    std::string stamp;
+    std::vector<std::string> names;
+  };
+  std::map<std::string, Entry> entries_;
+};
+
 // The runtimes. They come through the real loader, whatever the root.
 class RuntimeSigns {
  public:
@@ -32,8 +51,9 @@ class RuntimeSigns {
  private:
   SignReader reader_{Root()};
   LoaderPath loader_;
+  DirectoryCache directories_;
   std::vector<std::string> cached_names_;  // The runtimes that /etc/ld.so.cache lists.
-  std::vector<std::string> directories_;   // Those that exist, each under one name.
+  std::vector<std::string> paths_;         // Every copy of a runtime.
 };
 
 // What `node_library` reports, below the root.
@@ -44,15 +64,12 @@ class LibrarySigns {
   Signs Read(const Environment& environment);
 
  private:
-  struct Listing {
-    std::string directory_stamp;
-    std::vector<std::string> names;
-  };
-  const std::vector<std::string>& LibrariesIn(const std::string& directory);
+  void AddVersionFiles(const std::string& prefix, SignMap& signs);
 
   SignReader reader_;
   LoaderPath loader_;
-  std::map<std::string, Listing> listings_;
+  DirectoryCache libraries_;
+  DirectoryCache headers_;
 };
 
 }  // namespace capsd

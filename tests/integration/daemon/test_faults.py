@@ -142,7 +142,7 @@ ulimit -c 0; exec >&3; {script}
     probe.chmod(0o755)
     daemon = start(node, "three-vendors", env={"CAPSD_PROBE": str(probe)})
     assert states(daemon.snapshot()) == [state, "ok", "ok"]
-    assert ask(node, daemon, "tma", "--runtime", "cuda") == (YES if state == "ok" else UNKNOWN)
+    assert ask(node, daemon, "tma") == (YES if state == "ok" else UNKNOWN)
     wait_until(lambda: not children(daemon), "the probes' end", timeout=45)
 
 

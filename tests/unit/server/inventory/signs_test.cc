@@ -81,6 +81,8 @@ TEST_F(SignsTest, EachFileBearsOnItsOwnBackEnd) {
       {"dev/dxg", "cuda hip level_zero"},
       {"usr/lib/libcudnn.so.9.1.0", "libraries"},
       {"usr/include/cudnn_version.h", "libraries"},
+      {"usr/include/hip/hip_runtime.h", ""},
+      {"usr/include/hip/hip_version.h", "libraries"},
       {"opt/rocm-6.3.2/.info/version", "libraries"},
       {"usr/local/cuda-12.8/lib64/libcublas.so.12", "libraries"},
       {"home/cuda/version.json", "libraries"},
