@@ -141,9 +141,23 @@ def living_members(group_id):
     return [pid for pid, state, _, group in processes() if group == group_id and state != "Z"]
 
 
+def cuda_probe(daemon, members=1):
+    """The id of the daemon's cuda probe, once that many processes live in its group."""
+
+    def find():
+        for pid in children(daemon):
+            with contextlib.suppress(OSError):
+                is_cuda = b"\0cuda\0" in Path(f"/proc/{pid}/cmdline").read_bytes()
+                if is_cuda and len(living_members(pid)) == members:
+                    return pid
+        return None
+
+    return daemon.wait_until(find, "the cuda probe")
+
+
 def held_probe(node, daemon):
-    """The id of the cuda probe, once it is inside cuInit and is the only child left."""
+    """The id of the cuda probe, once it is inside cuInit and the others have finished."""
     wait_for_states(daemon, "probing", "ok", "ok")
     daemon.wait_for_snapshot(lambda s: s["library_scan"]["state"] == "ok", "the libraries")
     daemon.wait_until(lambda: node.inits("cuInit"), "cuInit")
-    return daemon.wait_until(lambda: len(ids := children(daemon)) == 1 and ids[0], "one child")
+    return cuda_probe(daemon)

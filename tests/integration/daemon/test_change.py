@@ -1,5 +1,6 @@
 """The node changes under the daemon: one probe, of one back end, and nothing stale meanwhile."""
 
+import itertools
 import json
 import os
 import shutil
@@ -134,6 +135,19 @@ def test_a_change_during_a_probe_never_gives_a_mix(node):
     first = wait_for_states(daemon, "ok", "ok", "ok")
     assert [device["partition"] for device in devices(first, "nvidia")] == [True, True]
     assert inits(node) == [2, 1, 1]
+
+
+def test_while_a_change_settles_another_vendors_card_does_not_answer(node):
+    daemon = start(node, "three-vendors")
+    versions = (f"590.{minor}" for minor in itertools.count())
+
+    def withdrawn():
+        node.write("root/sys/module/nvidia/version", next(versions))
+        text = daemon.snapshot_path.read_text()
+        return not devices(json.loads(text), "nvidia") and text
+
+    path = node.write("withdrawn.json", daemon.wait_until(withdrawn, "the facts' withdrawal"))
+    assert node.capsctl("check", "tma", "--snapshot", path).returncode == UNKNOWN
 
 
 def test_device_files_that_appear_late_are_one_probe(node):

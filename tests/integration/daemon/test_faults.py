@@ -16,6 +16,7 @@ from observe import (
     call,
     children,
     connect,
+    cuda_probe,
     devices,
     held_probe,
     inits,
@@ -66,8 +67,8 @@ def test_a_hung_probe_costs_only_its_vendor_and_the_daemon_becomes_ready(node):
 
 def test_a_probe_that_cannot_be_reaped_has_no_successor_and_holds_nothing_up(node):
     """Fault 1."""
-    daemon = start(node, with_faults(cuInit={"hang": True}), "--probe-timeout", "3", wait="serving")
-    probe = held_probe(node, daemon)
+    daemon = start(node, with_faults(cuInit={"hang": True}), "--probe-timeout", "2", wait="serving")
+    probe = cuda_probe(daemon)
     with unreapable(probe):
         daemon.wait_for_snapshot(lambda s: "stuck" in backend(s, "cuda").get("detail", ""), "stuck")
         probes = node.inits("cuInit")
@@ -75,6 +76,7 @@ def test_a_probe_that_cannot_be_reaped_has_no_successor_and_holds_nothing_up(nod
             assert node.capsctl("refresh").returncode == 0
         assert node.inits("cuInit") == probes
         wait_until(lambda: children(daemon) == [probe], "the other probes' end")
+        wait_for_states(daemon, "timed_out", "ok", "ok")
         assert ask(node, daemon, "xmx", "--runtime", "level_zero") == YES
         daemon.stop()
 
@@ -83,8 +85,7 @@ def test_a_grandchild_that_keeps_the_pipe_open_is_ended_at_the_deadline(node):
     """Fault 2."""
     machine = with_faults(cuInit={"orphan": True, "hang": True})
     daemon = start(node, machine, "--probe-timeout", "2", wait="serving")
-    probe = held_probe(node, daemon)
-    wait_until(lambda: len(living_members(probe)) == 2, "the grandchild")
+    probe = cuda_probe(daemon, members=2)
     wait_for_states(daemon, "timed_out", "ok", "ok")
     wait_until(lambda: not living_members(probe), "the group's end", timeout=45)
 
@@ -93,7 +94,7 @@ def test_a_crash_is_noticed_though_a_grandchild_keeps_the_pipe_open(node):
     """Fault 2."""
     fault = {"orphan": True, "wait_for": f"{node.directory}/go", "crash": True}
     daemon = start(node, with_faults(cuInit=fault), wait="serving")
-    probe = held_probe(node, daemon)
+    probe = cuda_probe(daemon, members=2)
     node.write("go", "")
     assert "signal 11" in backend(wait_for_states(daemon, "failed", "ok", "ok"), "cuda")["detail"]
     wait_until(lambda: not living_members(probe), "the group's end", timeout=45)

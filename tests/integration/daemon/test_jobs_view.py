@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 from harness import Node
-from observe import NO, YES, ask, children, devices, held_probe, inits, start, with_faults
+from observe import NO, YES, ask, cuda_probe, devices, held_probe, inits, start, with_faults
 
 MASKS = {
     "CUDA_VISIBLE_DEVICES": "",
@@ -41,18 +41,15 @@ def test_the_daemons_own_masks_reach_no_probe(make_node):
 
 def test_a_clients_variables_reach_no_probe(node):
     """Fault 20."""
-    daemon = start(node, with_faults(cuInit={"wait_for": f"{node.directory}/go"}), wait="serving")
-    held_probe(node, daemon)
     node.write("go", "")
-    daemon.wait_ready()
+    daemon = start(node, with_faults(cuInit={"wait_for": f"{node.directory}/go"}))
     chosen = {"ROCM_PATH": f"{node.directory}/mine", "CUDA_VISIBLE_DEVICES": "0"}
     assert ask(node, daemon, 'tma and env("ROCM_PATH")', env=chosen) == YES
     assert inits(node) == [1, 1, 1]
     (node.directory / "go").unlink()
     daemon.process.send_signal(signal.SIGHUP)
     daemon.wait_until(lambda: node.inits("cuInit") == 2, "the next probe")
-    probe = daemon.wait_until(lambda: len(ids := children(daemon)) == 1 and ids[0], "one child")
-    assert not probe_variables(probe) & set(chosen)
+    assert not probe_variables(cuda_probe(daemon)) & set(chosen)
 
 
 def test_device_0_of_a_confined_job_is_the_card_that_it_can_reach(node):

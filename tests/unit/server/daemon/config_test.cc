@@ -20,7 +20,8 @@ TEST(ConfigTest, AnEmptyFileOrValueGivesTheDefaults) {
 TEST(ConfigTest, ReadsEveryKeyAsPeopleSaveIt) {
   const auto config = ParseConfig(
       "\xef\xbb\xbfProbe_Timeout = 2 Min\r\n\r\ncheck-interval=.5  # often\r\nlog_level = DEBUG\r\n"
-      "hip_directories = /a:/b\r\n   /c\r\nnfd_file = \"/with space/#1\"\r\nprometheus_file = /p\r\n"
+      "hip_directories = /a:/b\r\n   /c\r\nnfd_file = \"/with space/#1\"\r\nprometheus_file = "
+      "/p\r\n"
       "export_expiry = 1h\r\ntls_address = [::1]:7\r\ntls_certificate_file = /c\r\n"
       "tls_key_file = /k\r\ntls_client_ca_file = /ca",
       "c");

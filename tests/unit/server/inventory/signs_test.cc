@@ -1,6 +1,8 @@
 #include <gtest/gtest.h>
 #include <sys/resource.h>
 
+#include <thread>
+
 #include "common/base/text.h"
 #include "common/os/file.h"
 #include "common/os/host.h"
@@ -142,6 +144,18 @@ TEST_F(SignsTest, AnotherPreferredCopyIsAChange) {
   node_.Link("usr/local/cuda", "cuda-12.8");
   EXPECT_EQ(Changed(), "libraries");
   EXPECT_EQ(Write("etc/ld.so.conf", "/usr/local/cuda-13.0/lib64"), "libraries");
+}
+
+TEST_F(SignsTest, ADirectoryLongAtRestIsStillWatched) {
+  node_.Link("usr/lib/libnccl.so.2", "/etc/alternatives/libnccl.so.2");
+  Write("usr/include/nccl.h");
+  std::this_thread::sleep_for(std::chrono::seconds(2));  // No call can backdate a directory.
+  EXPECT_EQ(Changed(), "");
+  EXPECT_EQ(Write("etc/alternatives/libnccl.so.2"), "libraries");
+  EXPECT_EQ(Write("usr/include/nccl.h", "rewritten"), "libraries");
+  EXPECT_EQ(Write("usr/lib/libcudnn.so.9"), "libraries");
+  drivers_.Write("libcuda.so.1", "");
+  EXPECT_EQ(Changed(), "cuda");
 }
 
 TEST_F(SignsTest, NoDescriptorLeftIsAnErrorAndNoChange) {
