@@ -1,5 +1,6 @@
 #include "client/grpc/remote.h"
 
+#include <grpc/grpc.h>
 #include <grpc/support/log.h>
 
 #include <cerrno>
@@ -248,6 +249,9 @@ Result<std::unique_ptr<Remote>> Remote::Open(RemoteOptions options, Environment 
   if (options.silence_grpc && !environment.GetNonEmpty("GRPC_VERBOSITY")) {
     gpr_set_log_function([](gpr_log_func_args*) {});
   }
+  // Never undone: the last grpc_shutdown can wait ten seconds for a thread of gRPC's.
+  static std::once_flag started;
+  std::call_once(started, grpc_init);
   const auto address = options.address.empty() ? FindDaemon(environment) : options.address;
   if (!address) return address.error();
   auto channel = Channel::Open(*address, options.tls, environment);

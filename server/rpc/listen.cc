@@ -62,6 +62,18 @@ Result<UniqueFd> ListenOnPath(const std::string& path, mode_t mode) {
   return listener;
 }
 
+SocketFile::SocketFile(std::string path) : path_(std::move(path)) {
+  lstat(path_.c_str(), &identity_);
+}
+
+SocketFile::~SocketFile() {
+  struct stat now = {};
+  if (lstat(path_.c_str(), &now) == 0 && now.st_dev == identity_.st_dev &&
+      now.st_ino == identity_.st_ino) {
+    unlink(path_.c_str());
+  }
+}
+
 Result<UniqueFd> ListenOnTcp(const std::string& address) {
   const auto addresses = Resolve(address);
   if (!addresses) return addresses.error();

@@ -1,7 +1,7 @@
 // Listening sockets, which do not block, and the descriptors that their clients may take.
 #pragma once
 
-#include <sys/types.h>
+#include <sys/stat.h>
 
 #include <cstdint>
 #include <string>
@@ -13,6 +13,20 @@ namespace capsd {
 
 // Replaces whatever is at `path`. Nobody can connect before it has its mode.
 Result<UniqueFd> ListenOnPath(const std::string& path, mode_t mode);
+
+// Removes a listener's file, unless another daemon's has taken its place by then.
+class SocketFile {
+ public:
+  explicit SocketFile(std::string path);
+  SocketFile(const SocketFile&) = delete;
+  SocketFile& operator=(const SocketFile&) = delete;
+  // The listener must still be open, so that no other file can have been given its inode.
+  ~SocketFile();
+
+ private:
+  const std::string path_;
+  struct stat identity_ = {};
+};
 
 // `address` is HOST:PORT, with an IPv6 host in brackets.
 Result<UniqueFd> ListenOnTcp(const std::string& address);

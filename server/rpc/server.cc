@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <cerrno>
 #include <cstdlib>
+#include <list>
 
 #if GOOGLE_PROTOBUF_VERSION < 4022000
 #include <google/protobuf/stubs/logging.h>
@@ -90,7 +91,7 @@ class Service final : public RpcServer {
       : options_(std::move(options)), warnings_(options_.warn), edition_(std::move(edition)) {}
 
   ~Service() override {
-    for (const std::string& path : socket_files_) unlink(path.c_str());
+    socket_files_.clear();
     checks_.Stop();
     endpoints_.clear();
   }
@@ -140,7 +141,7 @@ class Service final : public RpcServer {
   Status ServePath(const std::string& path, bool admin) {
     auto listener = ListenOnPath(path, admin ? 0600 : 0666);
     if (!listener) return listener.error();
-    socket_files_.push_back(path);
+    socket_files_.emplace_back(path);
     return Serve({.listener = *std::move(listener),
                   .divide = admin ? Quota::Limits::Whole : Quota::Limits::Shared,
                   .threads = admin ? 1 : ThreadsPerPool(),
@@ -229,7 +230,7 @@ class Service final : public RpcServer {
   const LibraryLog library_log_{warnings_};
   size_t connections_ = 0;
   std::optional<uint16_t> tls_port_;
-  std::vector<std::string> socket_files_;
+  std::list<SocketFile> socket_files_;
 
   mutable std::mutex edition_mutex_;
   std::shared_ptr<Edition> edition_;

@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import os
 import socket
 import subprocess
 import sys
@@ -73,7 +74,8 @@ def test_a_thousand_clients_at_a_cold_start_share_one_probe(node, many_descripto
         unread = [client.Watch() for client in clients[::4]]
         for client in clients:  # Once this is answered, its Refresh has arrived.
             client.GetSnapshot()
-        assert usage.threads(daemon.pid) <= threads + 4
+        # gRPC's own pools grow under load, its largest to twice the cores.
+        assert usage.threads(daemon.pid) <= threads + 2 * os.cpu_count() + 16
         assert len(usage.children(daemon.pid)) <= 4
         assert SANITIZED or usage.resident_mib(daemon.pid) < 200
 

@@ -38,7 +38,6 @@ class Service : public testing::Test {
   }
 
   void Start(Snapshot snapshot) {
-    server_.reset();
     auto server = RpcServer::Start({directory_.Path("capsd.sock"), directory_.Path("admin.sock")},
                                    State(std::move(snapshot)));
     ASSERT_TRUE(server) << server.error().message;
@@ -238,6 +237,7 @@ TEST_F(Service, AnUnreachableDeviceIsLeftOutEvenAfterARestartWithTheSameGenerati
 
   snapshot.devices[3].device_nodes = {directory_.Path("missing")};
   snapshot.probed_at_ms = 2;
+  server_.reset();
   Start(snapshot);
   auto reply = remote->Check(eight);
   for (int i = 0; i < 900 && !reply; ++i) {
@@ -248,6 +248,11 @@ TEST_F(Service, AnUnreachableDeviceIsLeftOutEvenAfterARestartWithTheSameGenerati
   EXPECT_EQ(remote->Check({"tma", Scope::AtLeast(7)})->answer.verdict, Truth::kYes);
   directory_.Remove("ctl");
   EXPECT_EQ(remote->Check({"tma", Scope::AtLeast(1)})->answer.verdict, Truth::kNo);
+}
+
+TEST_F(Service, AServerThatEndsLeavesItsSuccessorsSockets) {
+  Start(Load("gfx1100", 2));  // The first one ends once this is listening.
+  EXPECT_EQ(Connect()->GetSnapshot()->generation, 2);
 }
 
 TEST_F(Service, ASlowWatcherSkipsToTheLatest) {
