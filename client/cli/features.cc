@@ -28,6 +28,8 @@ constexpr Fact kFacts[] = {
   {"partition", "not partition", "It is a part of a card"},
   {"usable", "usable", "The vendor's runtime initialised it"},
   {"wsl", "not wsl", "The node is WSL"},
+  {"true", "true", "Always yes, for a gate that is to be on"},
+  {"false", "false", "Always no, for a gate that is to be off"},
   {"nvidia_driver", "nvidia_driver >= 570", "NVIDIA's driver version"},
   {"cuda_driver", "cuda_driver >= 12.4", "The newest CUDA that the driver supports"},
   {"amdgpu_driver", "amdgpu_driver >= 6.8", "The amdgpu kernel module's version"},

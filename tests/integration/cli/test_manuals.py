@@ -55,17 +55,6 @@ def test_the_docs_name_every_command_and_option():
     assert vocabulary("capsctl") - words_of(page) == set()
 
 
-def test_the_docs_examples_print_what_they_show(node):
-    page = (SOURCE_DIR / "docs/command-line.md").read_text()
-    examples = re.findall(r"^```console\n\$ (.*)\n((?:[^`].*\n|\n)*)```", page, re.M)
-    assert len(examples) >= 4
-    path = f"{program('capsctl').parent}:{node.env['PATH']}"
-    for command, shown in examples:
-        done = node.run("sh", "-c", command, env={"PATH": path}, cwd=SOURCE_DIR)
-        pattern = re.escape(shown).replace(re.escape("...\n"), r"(?:.*\n)+")
-        assert re.fullmatch(pattern, done.stdout + done.stderr), f"{command}\n{done.stdout}"
-
-
 def test_the_requirements_and_gates_in_the_examples_exist(node):
     texts = [help_of("capsctl", command) for command in listed(help_of("capsctl"), "Commands")]
     text = "".join([help_of("capsctl"), *texts, (CLI / "man/capsctl.1").read_text()])

@@ -1,0 +1,48 @@
+"""The pages against the product: their links, their transcripts and the language's names."""
+
+import json
+import re
+
+import pytest
+from harness import SOURCE_DIR, program
+
+PAGES = [*sorted(SOURCE_DIR.glob("*.md")), *sorted(SOURCE_DIR.glob("docs/*.md"))]
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text(), re.M)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for path, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        assert not anchor or anchor in anchors(target), f"{path}#{anchor}"
+
+
+def test_the_readme_lists_every_page():
+    listed = set(re.findall(r"\]\(docs/([\w-]+\.md)\)", (SOURCE_DIR / "README.md").read_text()))
+    assert listed == {page.name for page in SOURCE_DIR.glob("docs/*.md")}
+
+
+@pytest.mark.parametrize("name", ["README.md", "docs/requirements.md", "docs/command-line.md"])
+def test_transcripts_print_what_they_show(node, name):
+    blocks = re.findall(r"^```console\n(.*?)^```", (SOURCE_DIR / name).read_text(), re.M | re.S)
+    examples = re.findall(r"^\$ (.*)\n((?:(?!\$ ).*\n)*)", "".join(blocks), re.M)
+    assert examples
+    path = f"{program('capsctl').parent}:{node.env['PATH']}"
+    for command, shown in examples:
+        done = node.run("sh", "-c", command, env={"PATH": path}, cwd=SOURCE_DIR)
+        pattern = re.escape(shown).replace(re.escape("...\n"), r"(?:.*\n)+")
+        assert re.fullmatch(pattern, done.stdout + done.stderr), f"{command}\n{done.stdout}"
+
+
+def test_every_name_of_the_language_is_listed_and_documented(node):
+    checker = (SOURCE_DIR / "common/requirement/checker.cc").read_text()
+    names = {"gate", *re.findall(r'^  \{"(\w+)", ', checker, re.M)}
+    listed = json.loads(node.capsctl("features", "--json").stdout)["facts"]
+    assert {fact["name"] for fact in listed} == names
+    page = (SOURCE_DIR / "docs/requirements.md").read_text()
+    assert names <= set(re.findall(r"`(\w+)[`(]", page))
