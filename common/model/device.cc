@@ -1,8 +1,20 @@
 #include "common/model/device.h"
 
+#include <tuple>
+
 #include "common/base/text.h"
 
 namespace capsd {
+
+bool AreAlike(const Device& a, const Device& b) {
+  const auto facts = [](const Device& d) {
+    return std::tie(d.features, d.vendor, d.arch, d.physical_arch, d.family, d.name,
+                    d.pci_device_id, d.revision, d.memory_bytes, d.compute_units,
+                    d.shared_memory_bytes, d.l2_cache_bytes, d.warp_size, d.integrated, d.usable,
+                    d.detail, d.partition, d.tiles, d.xnack, d.sramecc, d.feature_notes);
+  };
+  return facts(a) == facts(b);
+}
 
 std::string Describe(const Device& device) {
   const std::string name =

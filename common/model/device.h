@@ -78,6 +78,9 @@ struct Device {
   bool operator==(const Device&) const = default;
 };
 
+// Whether they differ only in which device they are, and where: no requirement tells them apart.
+bool AreAlike(const Device& a, const Device& b);
+
 // "NVIDIA H100 80GB HBM3, sm_90", from whatever is known. Safe for a terminal.
 std::string Describe(const Device& device);
 

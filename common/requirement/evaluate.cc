@@ -71,8 +71,11 @@ std::vector<FactKey> WantedFacts(const Requirement& requirement, const View& vie
   }
   FactCollector collector(evaluator, facts);
   if (!expression.names_device_fact || view.open_ended) collector.Collect(expression.root, nullptr);
+  const Device* previous = nullptr;
   for (size_t i = 0; expression.names_device_fact && i < view.devices.size(); ++i) {
-    if (evaluator.Concerns(scope, i)) collector.Collect(expression.root, view.devices[i].device);
+    const Device* device = view.devices[i].representative;
+    if (!evaluator.Concerns(scope, i) || std::exchange(previous, device) == device) continue;
+    collector.Collect(expression.root, device);
   }
   return std::move(collector).Take();
 }

@@ -11,6 +11,18 @@ using Kind = ExpressionNode::Kind;
 
 size_t Excess(size_t a, size_t b) { return a > b ? a - b : 0; }
 
+// How many devices gave each verdict.
+struct Tally {
+  size_t yes = 0;
+  size_t unknown = 0;
+  size_t no = 0;
+
+  void Add(Truth truth, size_t count) {
+    (truth == Truth::kYes ? yes : truth == Truth::kNo ? no : unknown) += count;
+  }
+  size_t total() const { return yes + unknown + no; }
+};
+
 // The verdicts of the devices that count.
 struct Census {
   Tally certain;
@@ -110,12 +122,16 @@ Truth Evaluator::Verdict(const Expression& expression, Scope scope, Leeway leewa
   if (scope.kind == Scope::Kind::kDevice) return OneDevice(root, scope.number, leeway);
 
   Census census{.least = view_.least_extra, .most = view_.most_extra};
-  for (size_t i = 0; i < view_.devices.size(); ++i) {
-    const ViewDevice& entry = view_.devices[i];
+  const std::vector<ViewDevice>& devices = view_.devices;
+  for (size_t first = 0, end = 0; first < devices.size(); first = end) {
+    const ViewDevice& entry = devices[first];
+    const size_t last_end = first < view_.known ? view_.known : devices.size();
+    while (end < last_end && devices[end].representative == entry.representative) ++end;
     if (entry.counts) {
-      (i < view_.known ? census.certain : census.candidates).Add(Value(root, entry.device, leeway));
-    } else if (i >= view_.known) {
-      census.least = Excess(census.least, 1);
+      Tally& tally = first < view_.known ? census.certain : census.candidates;
+      tally.Add(Value(root, entry.device, leeway), end - first);
+    } else if (first >= view_.known) {
+      census.least = Excess(census.least, end - first);
     }
   }
   if (view_.open_ended) census.unlisted = Value(root, nullptr, leeway);

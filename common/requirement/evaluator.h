@@ -14,16 +14,6 @@ struct Leeway {
   Truth toward = Truth::kUnknown;
 };
 
-// How many devices gave each verdict.
-struct Tally {
-  size_t yes = 0;
-  size_t unknown = 0;
-  size_t no = 0;
-
-  void Add(Truth truth) { ++(truth == Truth::kYes ? yes : truth == Truth::kNo ? no : unknown); }
-  size_t total() const { return yes + unknown + no; }
-};
-
 // Allocates nothing unless a reason is asked for.
 class Evaluator {
  public:

@@ -70,21 +70,28 @@ std::vector<GroupAnswer> GroupDevices(const Evaluator& evaluator, const Expressi
   std::vector<GroupAnswer> groups;
   std::vector<size_t> sizes;
   std::map<std::string, size_t> positions;
-  for (size_t i = 0; i < view.devices.size(); ++i) {
-    if (!evaluator.Concerns(scope, i)) continue;
+  const auto group_of = [&](size_t i) {
     GroupAnswer group = TermLister(evaluator, view.devices[i].device).List(root);
     group.label = Describe(*view.devices[i].device);
     std::string key = Cat(i < view.known ? 'k' : 'c', group.label);
     for (const TermAnswer& term : group.terms) {
-      key.append("\n").append(Name(term.verdict)).append(term.reason);
+      key.append("\n").append(term.text).append(Name(term.verdict)).append(term.reason);
     }
     const auto [found, is_new] = positions.emplace(std::move(key), groups.size());
     if (is_new) {
       groups.push_back(std::move(group));
       sizes.push_back(0);
     }
-    ++sizes[found->second];
-    if (i < view.known) groups[found->second].devices.push_back(static_cast<uint32_t>(i));
+    return found->second;
+  };
+  const Device* explained = nullptr;
+  size_t position = 0;
+  for (size_t i = 0; i < view.devices.size(); ++i) {
+    if (!evaluator.Concerns(scope, i)) continue;
+    if (view.devices[i].representative != explained || i == view.known) position = group_of(i);
+    explained = view.devices[i].representative;
+    ++sizes[position];
+    if (i < view.known) groups[position].devices.push_back(static_cast<uint32_t>(i));
   }
   for (size_t i = 0; i < groups.size(); ++i) {
     GroupAnswer& group = groups[i];

@@ -140,7 +140,7 @@ Selection ByIndex(std::string_view mask, const Selection& order) {
   return Selection::Exactly(std::move(chosen));
 }
 
-bool AreAlike(const Devices& devices) {
+bool AreOneModel(const Devices& devices) {
   const Device& first = *devices[0].device;
   return std::all_of(devices.begin(), devices.end(), [&](const ViewDevice& entry) {
     const Device& other = *entry.device;
@@ -176,7 +176,7 @@ Selection UnmaskedOrder(Devices& devices, const JobContext& job) {
     return some;
   }
   Devices ordered = devices;
-  if (!KeepListedInRuntimeOrder(ordered) && !by_pci && !AreAlike(ordered)) {
+  if (!KeepListedInRuntimeOrder(ordered) && !by_pci && !AreOneModel(ordered)) {
     return Selection::SomeOf(ordered, ordered.size(), ordered.size(),
                              "CUDA could not be asked for its order of these GPUs; "
                              "CUDA_DEVICE_ORDER=PCI_BUS_ID would fix one");

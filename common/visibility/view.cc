@@ -131,6 +131,11 @@ void Adopt(View& view, Selection selection) {
   view.note = std::move(selection.note);
   view.derived = std::move(selection.derived);
   MarkWhichCount(view);
+  const Device* first = nullptr;
+  for (ViewDevice& entry : view.devices) {
+    if (first == nullptr || !AreAlike(*first, *entry.device)) first = entry.device;
+    entry.representative = first;
+  }
 }
 
 }  // namespace

@@ -17,6 +17,8 @@ struct ViewDevice {
   const Device* device = nullptr;  // Lives as long as the view or a copy of it.
   uint32_t node_index = 0;         // Its position in the snapshot's devices.
   bool counts = true;              // False for an integrated GPU beside a discrete one.
+  // The first of a run of alike devices, whose verdict serves for all of them.
+  const Device* representative = device;
 };
 
 struct View {

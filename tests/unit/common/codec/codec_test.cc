@@ -1,4 +1,5 @@
 #include <random>
+#include <set>
 
 #include "common/base/limits.h"
 #include "common/codec/fields.h"
@@ -74,6 +75,24 @@ TEST(Codec, AnySnapshotSurvivesARoundTrip) {
     ASSERT_TRUE(read) << read.error().message << '\n' << json;
     ASSERT_TRUE(*read == snapshot) << json;
   }
+}
+
+// A field that is added to Device and forgotten in AreAlike would let one device answer for
+// another.
+TEST(Device, AlikeDevicesDifferOnlyInIdentityAndPlace) {
+  std::set<std::string_view> ignored;
+  const Device blank;
+  ForEachField(blank, [&](std::string_view key, const auto&) {
+    Device changed;
+    for (uint32_t seed = 0; changed == blank; ++seed) {
+      ForEachField(changed, [&](std::string_view other, auto& field) {
+        if (other == key) Filler(seed).Fill(field);
+      });
+    }
+    if (AreAlike(blank, changed)) ignored.insert(key);
+  });
+  EXPECT_EQ(Join(ignored, " "),
+            "device_nodes kfd_node links numa_node partition_info pci_address runtime_index uuid");
 }
 
 TEST(Codec, EveryTruncationIsAnError) {

@@ -43,6 +43,7 @@ class LogicProperty : public testing::Test {
       device.memory_bytes = uint64_t{Below(80)} << 30;
       device.usable = Below(4) > 0;
     }
+    if (devices > 2 && Below(2) == 0) node.devices[1] = node.devices[2];
     node.backends[0].runtime_version = Pick("12.2|13.0");
     node.libraries = {{.name = "cudnn", .version = Pick("8.9.7|9.1.0|9.19.0")}};
     return node;
@@ -162,6 +163,7 @@ TEST_F(LogicProperty, AVerdictOnCandidatesHoldsForEveryChoiceOfThem) {
       for (size_t extra = view.least_extra; extra <= view.most_extra; ++extra) {
         View real{.snapshot = view.snapshot, .devices = view.devices, .known = view.known + extra};
         real.devices.resize(real.known);
+        for (ViewDevice& entry : real.devices) entry.representative = entry.device;
         ASSERT_EQ(Verdict(text, real, facts, scope), verdict) << text;
       }
     } while (std::next_permutation(view.devices.begin() + static_cast<ptrdiff_t>(view.known),
