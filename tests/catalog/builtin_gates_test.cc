@@ -101,7 +101,9 @@ std::vector<Row> KernelLibraryRows() {
 }
 
 std::vector<Row> TorchRows() {
-  const std::string torch = "torch._C:_cuda_getDeviceCount torch@";
+  const std::string cuda = "torch.version:cuda.split";
+  const std::string rocm = "torch.version:hip.split";
+  const std::string torch = cuda + " " + rocm + " torch@";  // Whichever build the chip needs.
   const std::string experimental = " TORCH_ROCM_AOTRITON_ENABLE_EXPERIMENTAL=1";
   const std::string from_hopper = "sm_90 sm_100 sm_103 sm_107 sm_110 sm_120 sm_121";
   const std::string from_ampere = "sm_80 sm_89 " + from_hopper;
@@ -109,6 +111,9 @@ std::vector<Row> TorchRows() {
   const std::string attention = " gfx90a gfx942 gfx950 gfx1100 gfx1201";
   return {
       {"torch.cuda_build", "torch@2.10.0+cpu"},
+      {"torch.cuda_build", rocm + " torch@2.10.0", amd},
+      {"torch.sdpa_flash", cuda + " torch@2.10.0", from_ampere},
+      {"torch.sdpa_flash", rocm + " torch@2.10.0", attention},
       {"torch.cuda_build", torch + "2.6.0", "sm_61 sm_75 sm_80 sm_89 sm_90" + amd},
       {"torch.cuda_build", torch + "2.7.0a0+nv25.3",
        "sm_61 sm_75 sm_80 sm_89 sm_90 sm_100 sm_103 sm_107 sm_120" + amd},
