@@ -18,6 +18,17 @@ std::optional<Architecture> GuessNvidia(std::string_view name) {
   return ParseArchitecture(Cat("sm_", version->parts[0], version->parts[1]));
 }
 
+// The chip meant by a well-formed name that no supported chip can have: sm_12 with the minor number
+// left out, or sm_900 after __CUDA_ARCH__. As a bound, either would decide every chip alike.
+std::optional<NvidiaArch> Misnumbered(const Architecture& arch) {
+  constexpr uint32_t kLeastCudaArchMajor = 30;
+  const auto* chip = std::get_if<NvidiaArch>(&arch);
+  if (chip == nullptr) return std::nullopt;
+  if (chip->major == 1) return NvidiaArch{10 + chip->minor, 0};
+  if (chip->major < kLeastCudaArchMajor || chip->minor != 0) return std::nullopt;
+  return NvidiaArch{chip->major / 10, chip->major % 10};
+}
+
 }  // namespace
 
 Result<const Catalog*> Names::LoadCatalog() {
@@ -70,10 +81,15 @@ Result<std::optional<Family>> Names::ListedFamily(std::string_view name) {
 Result<Architecture> Names::FindArchitecture(std::string_view written) {
   const std::string name = Lower(written);
   const auto parsed = ParseArchitecture(name);
-  if (parsed && VendorOf(*parsed) != Vendor::kIntel) return *parsed;
+  const auto meant = parsed ? Misnumbered(*parsed) : std::nullopt;
+  if (parsed && !meant && VendorOf(*parsed) != Vendor::kIntel) return *parsed;
   const auto listed = ListedArchitecture(name);
   if (!listed) return listed.error();
   if (*listed) return **listed;
+  if (meant) {
+    return Error{Cat("no supported chip is called ", name, "; did you mean ",
+                     Name(Architecture(*meant)), '?')};
+  }
   if (parsed) {
     // An IP version stands for the catalog's name of that chip, which is what devices carry.
     Device device{.vendor = Vendor::kIntel, .arch = parsed};
