@@ -60,6 +60,18 @@ def test_broken_metadata_is_unknown(capsd, ask, site, files):
         capsd.package_version("broken")
 
 
+def test_a_process_out_of_descriptors_cannot_tell_what_is_installed(python, site):
+    site.install("there", "1")
+    code = """
+        import capsd, resource
+        view = capsd.View()
+        assert capsd.package_version("there") == (1,)
+        resource.setrlimit(resource.RLIMIT_NOFILE, (3, 3))
+        print(view.check('package("there")').verdict)
+    """
+    assert python(code, CAPSD_ASSUME="sm_90") == "unknown"
+
+
 def test_package_version(capsd, site, tmp_path, monkeypatch):
     site.install("nvidia-cudnn-frontend", "1.23.0rc1+cu13")
     assert capsd.package_version("nvidia-cudnn-frontend") == (1, 23, 0)
@@ -172,6 +184,27 @@ def test_the_child_has_this_path_and_runs_once_and_only_if_needed(capsd, tmp_pat
     assert not runs.exists()
     assert capsd.check('symbol("counted")') and capsd.check('symbol("counted")')
     assert runs.read_text() == "x"
+
+
+@pytest.mark.parametrize("another_copy", [False, True])
+def test_the_child_tries_the_copy_that_is_loaded(capsd, site, monkeypatch, another_copy):
+    """As with an editable install, or a vendored package whose folder has left sys.path."""
+    file = site.write("source/kernels/__init__.py")
+    site.write("source/kernels/cute.py", "import os; os.environ['RAN_HERE'] = launch = '1'")
+    if another_copy:
+        site.write("kernels/__init__.py")
+        site.write("kernels/old.py")
+    spec = importlib.util.spec_from_file_location("kernels", file)
+    monkeypatch.setitem(sys.modules, "kernels", importlib.util.module_from_spec(spec))
+    assert capsd.check('symbol("kernels.cute", "launch") and not symbol("kernels.old")')
+    assert "RAN_HERE" not in os.environ
+
+
+def test_a_symbol_is_tried_again_when_a_variable_changes(capsd, site, monkeypatch):
+    site.write("opt_in.py", "import os; os.environ['KERNELS_ENABLE']")
+    assert capsd.check('symbol("opt_in")').verdict == "no"
+    monkeypatch.setenv("KERNELS_ENABLE", "1")
+    assert capsd.check('symbol("opt_in")')
 
 
 def test_another_python_ignores_the_working_directory(capsd, tmp_path, monkeypatch):

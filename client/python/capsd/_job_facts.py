@@ -4,8 +4,9 @@ The Python package imports it, and libcapsd and capsctl run its text in a child 
 Python. So it stands alone, and imports nothing costly until it has to:
 
     python _job_facts.py SECONDS package NAME...
-    python _job_facts.py SECONDS symbol MODULE NAME [SYS_PATH_ENTRY...]
+    python _job_facts.py SECONDS symbol MODULE NAME [FILE SYS_PATH_ENTRY...]
 
+FILE, unless it is empty, is where the job has loaded MODULE's top-level package from.
 The answer is one line on descriptor 3: each fact's verdict, value and detail, between tabs.
 """
 
@@ -67,8 +68,8 @@ def _find_metadata(name: str) -> list[str]:
     for directory in sys.path:
         try:
             entries = os.listdir(directory or ".")
-        except OSError:
-            continue
+        except (FileNotFoundError, NotADirectoryError, PermissionError):
+            continue  # As an import would. Any other failure may hide the distribution.
         copies = [
             _read_metadata(os.path.join(directory, entry))
             for entry in entries
@@ -142,6 +143,19 @@ def import_symbol(module: str, symbol: str) -> Fact:
     return PRESENT
 
 
+def _use_copy(top: str, file: str) -> None:
+    """Makes `top` come from `file`, if this interpreter would find another copy or none."""
+    from importlib.util import find_spec, spec_from_file_location
+
+    class Finder:
+        @staticmethod
+        def find_spec(name: str, *_: object) -> object:
+            return spec_from_file_location(top, file) if name == top else None
+
+    if top not in sys.modules and getattr(find_spec(top), "origin", None) != file:
+        sys.meta_path.insert(0, Finder)  # type: ignore[arg-type]
+
+
 def _main(seconds: str, kind: str, *names: str) -> None:
     os.set_inheritable(RESULT_FD, False)
     if not getattr(sys.flags, "safe_path", sys.flags.isolated):
@@ -153,8 +167,10 @@ def _main(seconds: str, kind: str, *names: str) -> None:
 
         signal.alarm(int(seconds) + 5)  # In case whoever keeps the deadline has died.
         os.environ[CHILD_VARIABLE] = "1"
-        sys.path[:] = names[2:] or sys.path
+        sys.path[:] = names[3:] or sys.path
         sys.argv[1:] = []
+        if len(names) > 2 and names[2]:
+            _use_copy(names[0].partition(".")[0], names[2])
         facts = [import_symbol(names[0], names[1])]
     line = "\t".join(field for fact in facts for field in fact) + "\n"
     with open(RESULT_FD, "wb") as result:

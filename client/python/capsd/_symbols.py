@@ -22,7 +22,7 @@ _LONGEST_TIMEOUT_SECONDS = 3600
 _LONGEST_REPLY = 1 << 16
 _SIGKILL = 9  # The signal module would bring enum with it.
 
-# What children have answered. The key holds whatever an installation would change.
+# What children have answered. The key holds the variables, and what an installation would change.
 _tried: dict[tuple[object, ...], Fact] = {}
 
 
@@ -86,16 +86,26 @@ def _try_in_child(module: str, symbol: str) -> Fact:
         return ("no", "", f"ModuleNotFoundError: No module named {top!r}")
     path = [entry for entry in sys.path if isinstance(entry, str)]
     on_path = PathFinder.find_spec(top, path)
-    if on_path is None and loaded is not None:
-        return import_symbol(module, symbol)  # Loaded by means that a child may lack.
-    origin = on_path.origin if on_path else None
-    key = (module, symbol, *path, *_modification_times(origin))
+    file = _file_of(loaded)
+    if on_path is None and loaded is not None and not file:
+        return import_symbol(module, symbol)  # Loaded by means that a child lacks.
+    origin = file or (on_path.origin if on_path else None)
+    # pytest changes its variable for each test, which would cost a child each.
+    variables = frozenset(item for item in os.environ.items() if item[0] != "PYTEST_CURRENT_TEST")
+    key = (module, symbol, origin, variables, *path, *_modification_times(origin))
     if key not in _tried:
-        _tried[key] = _ask_child(module, symbol, path)
+        _tried[key] = _ask_child(module, symbol, file, path)
     fact = _tried[key]
     if on_path is None and fact[2] == f"ModuleNotFoundError: No module named {top!r}":
         return ("unknown", "", f"only an import hook of this process finds {top}; import it first")
     return fact
+
+
+def _file_of(module: object) -> str:
+    """Where a module was loaded from, if a child can load that too."""
+    spec = _namespace(module)["__spec__"] if _is_real_module(module) else None
+    origin = getattr(spec, "origin", None)
+    return origin if origin and origin.endswith((".py", ".so")) and os.path.isfile(origin) else ""
 
 
 def _modification_times(origin: str | None) -> list[int]:
@@ -106,7 +116,7 @@ def _modification_times(origin: str | None) -> list[int]:
     return [os.stat(path).st_mtime_ns for path in (origin, *site)]
 
 
-def _ask_child(module: str, symbol: str, path: list[str]) -> Fact:
+def _ask_child(module: str, symbol: str, file: str, path: list[str]) -> Fact:
     setting = os.environ.get("CAPSD_IMPORT_TIMEOUT", "").strip() or str(_DEFAULT_TIMEOUT_SECONDS)
     if not setting.isdecimal() or not 1 <= int(setting) <= _LONGEST_TIMEOUT_SECONDS:
         limits = f"from 1 to {_LONGEST_TIMEOUT_SECONDS}"
@@ -118,7 +128,7 @@ def _ask_child(module: str, symbol: str, path: list[str]) -> Fact:
     flags = {"-E": sys.flags.ignore_environment, "-s": sys.flags.no_user_site}
     flags.update({"-S": sys.flags.no_site, "-B": sys.dont_write_bytecode})
     arguments = [program, *(flag for flag in flags if flags[flag]), _job_facts.__file__]
-    arguments += [setting, "symbol", module, symbol, *path]
+    arguments += [setting, "symbol", module, symbol, file, *path]
 
     reader, writer = os.pipe()
     try:
