@@ -120,7 +120,7 @@ Status Daemon::Start(const Root& root) {
 
 Status Daemon::Serve() {
   while (true) {
-    const Instant now = Now();
+    Instant now = Now();
     const Signals::Received received = signals_.Take();
     if (received.stop) break;
     if (!directory_.held()) {
@@ -130,10 +130,18 @@ Status Daemon::Serve() {
     const bool called = outlets_->server().TakeRefreshRequests();
     if (called || received.reload) Refresh(received.reload, now);
 
-    const Inventory::News news = Step(now);
+    Inventory::News news = Step(now);
+    if (Now() - now > LeaseFor(config_.check_interval)) {
+      // It was blocked, and what it saw before that says nothing of the node as it is now.
+      now = Now();
+      const bool changed = news.changed;
+      news = Step(now);
+      news.changed |= changed;
+    }
+    const bool lapsed = news.confirmed && !outlets_->lease().Renew();
     const bool round_ends =
         round_deadline_ && (now >= *round_deadline_ || !inventory_ || inventory_->settled());
-    if (news.changed || (round_ends && refreshing_)) {
+    if (news.changed || lapsed || (round_ends && refreshing_)) {
       Publish();
     } else if (news.confirmed) {
       outlets_->Renew();
@@ -245,6 +253,11 @@ ServedState Daemon::NextState() {
 }
 
 void Daemon::Publish() {
+  if (!outlets_->lease().Renew()) {
+    ++generation_;  // The withdrawal took one.
+    Log(LogLevel::kWarning,
+        "the node went unchecked past the lease, so gRPC answered unknown meanwhile");
+  }
   const std::shared_ptr<const Snapshot> before = outlets_->snapshot();
   outlets_->Publish(NextState());
   Announce(*before);

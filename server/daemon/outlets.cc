@@ -17,20 +17,6 @@ auto Fields(const TlsListener& tls) {
   return std::tie(tls.address, tls.certificate_file, tls.key_file, tls.client_ca_file);
 }
 
-// What stands in for a snapshot that cannot be served, since the one before it is no longer true.
-std::shared_ptr<const Snapshot> WithoutFacts(const Snapshot& refused, const std::string& why) {
-  Snapshot snapshot = {.host = refused.host,
-                       .generation = refused.generation,
-                       .recording = refused.recording,
-                       .lease_seconds = refused.lease_seconds};
-  for (const VendorInfo& vendor : kVendors) {
-    snapshot.backends.push_back({.name = std::string(vendor.runtime),
-                                 .state = BackendState::kFailed,
-                                 .detail = Cat("the findings cannot be served: ", why)});
-  }
-  return std::make_shared<const Snapshot>(std::move(snapshot));
-}
-
 }  // namespace
 
 Result<std::unique_ptr<Outlets>> Outlets::Open(const RuntimeDirectory& directory,
@@ -55,6 +41,7 @@ Outlets::Outlets(const RuntimeDirectory& directory, TlsListener tls,
     : directory_(directory),
       tls_(std::move(tls)),
       server_(std::move(server)),
+      lease_(*server_, state),
       state_(std::move(state)),
       snapshot_file_(directory.PathOf(kSnapshotFileName)) {}
 
@@ -84,10 +71,13 @@ void Outlets::Configure(const Config& config) {
 
 void Outlets::Publish(ServedState state) {
   // gRPC first: whoever has read a generation in the file can then name it in a call.
-  Status served = server_->Publish(state);
+  Status served = lease_.Publish(state);
   if (!served) {
-    state.snapshot = WithoutFacts(*state.snapshot, served.error().message);
-    served = server_->Publish(state);
+    // The snapshot before it is no longer true.
+    state.snapshot = std::make_shared<const Snapshot>(
+        WithoutFacts(*state.snapshot, BackendState::kFailed,
+                     Cat("the findings cannot be served: ", served.error().message)));
+    served = lease_.Publish(state);
   }
   if (!served) Log(LogLevel::kError, served.error().message);
   state_ = std::move(state);

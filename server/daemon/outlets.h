@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "server/daemon/config.h"
+#include "server/daemon/lease.h"
 #include "server/publish/export_file.h"
 #include "server/publish/published_file.h"
 #include "server/publish/runtime_directory.h"
@@ -29,11 +30,12 @@ class Outlets {
 
   void Publish(ServedState state);
 
-  // The node has been found unchanged: renews the lease and the expiries, and mends a lost file.
+  // The node has been found unchanged: renews the files' lease and expiries, and mends a lost file.
   void Renew();
 
   std::shared_ptr<const Snapshot> snapshot() const { return state_.snapshot; }
   RpcServer& server() { return *server_; }
+  Lease& lease() { return lease_; }
 
  private:
   Outlets(const RuntimeDirectory& directory, TlsListener tls, std::unique_ptr<RpcServer> server,
@@ -44,6 +46,7 @@ class Outlets {
   const RuntimeDirectory& directory_;
   TlsListener tls_;
   std::unique_ptr<RpcServer> server_;
+  Lease lease_;
   ServedState state_;
   PublishedFile snapshot_file_;
   std::string snapshot_file_problem_;

@@ -113,6 +113,7 @@ void Inventory::Check(Instant now, News& news) {
       slot.tracker.Withdraw(warning, now);
       if (slot.tracker.revision() != revision) news.changed = true;
     }
+    news.confirmed = true;  // What is left is the cause, and that still holds.
     return;
   }
   blind_since_.reset();

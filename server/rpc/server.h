@@ -1,7 +1,7 @@
 // The gRPC service, behind an interface with no gRPC in it.
 //
 // The server has threads of its own, so block the signals that the program handles before Start.
-// Call its methods from one thread. None of them waits on a client.
+// Call its methods from one thread, but Publish from any. None of them waits on a client.
 #pragma once
 
 #include <cstdint>

@@ -2,12 +2,13 @@
 
 import contextlib
 import ctypes
+import json
 import os
 import resource
 import signal
 
 import pytest
-from harness import SANITIZED, cannot_run, program, wait_until
+from harness import PATIENCE, SANITIZED, cannot_run, program, wait_until
 from observe import (
     UNKNOWN,
     YES,
@@ -30,15 +31,33 @@ from observe import (
 )
 
 PTRACE_SEIZE = 0x4206
+PTRACE_INTERRUPT = 0x4207
+PTRACE_DETACH = 17
 WAIT_ALL = 0x40000000
+
+
+def ptrace(request, pid):
+    libc = ctypes.CDLL(None, use_errno=True)
+    if libc.ptrace(*map(ctypes.c_long, (request, pid, 0, 0))) != 0:
+        cannot_run(f"ptrace: {os.strerror(ctypes.get_errno())}")
+
+
+@contextlib.contextmanager
+def loop_blocked(daemon):
+    """Stops the main thread alone, as a hung mount does. gRPC's threads run on."""
+    ptrace(PTRACE_SEIZE, daemon.pid)
+    ptrace(PTRACE_INTERRUPT, daemon.pid)
+    os.waitpid(daemon.pid, WAIT_ALL)
+    try:
+        yield
+    finally:
+        ptrace(PTRACE_DETACH, daemon.pid)
 
 
 @contextlib.contextmanager
 def unreapable(pid):
     """A traced process that dies stays out of its parent's reach until the tracer has waited."""
-    libc = ctypes.CDLL(None, use_errno=True)
-    if libc.ptrace(*map(ctypes.c_long, (PTRACE_SEIZE, pid, 0, 0))) != 0:
-        cannot_run(f"ptrace: {os.strerror(ctypes.get_errno())}")
+    ptrace(PTRACE_SEIZE, pid)
     try:
         yield
     finally:
@@ -79,6 +98,31 @@ def test_a_probe_that_cannot_be_reaped_has_no_successor_and_holds_nothing_up(nod
         wait_for_states(daemon, "timed_out", "ok", "ok")
         assert ask(node, daemon, "xmx", "--runtime", "level_zero") == YES
         daemon.stop()
+
+
+def test_grpc_withdraws_the_facts_while_the_loop_is_blocked_past_the_lease(node):
+    node.write("etc/gates.d/site.gates", "site.hopper = tma\n")
+    daemon = start(node, "hopper-1gpu", config={"check_interval": "500ms"})
+    generation = daemon.snapshot()["generation"]
+
+    def over_grpc(*arguments):
+        return node.capsctl(*arguments, "--address", daemon.address)
+
+    with connect(daemon.address) as channel:
+        watch = channel.unary_stream("/capsd.v1.CapabilityService/Watch")(b"", timeout=PATIENCE)
+        assert b"sm_90" in next(watch)
+        with loop_blocked(daemon):
+            assert b"sm_90" not in next(watch)
+            for requirement in ("tma", "not tma", 'gate("site.hopper")', 'node_library("nccl")'):
+                assert over_grpc("check", requirement).returncode == UNKNOWN
+            assert "hung mount" in over_grpc("check", "tma").stdout
+            withdrawn = json.loads(over_grpc("show", "--json").stdout)
+            assert states(withdrawn) == ["timed_out"] * 3
+        assert b"sm_90" in next(watch)
+    back = daemon.wait_for_snapshot(lambda s: s["generation"] != generation, "the facts' return")
+    assert int(generation) < int(withdrawn["generation"]) < int(back["generation"])
+    assert ask(node, daemon, "tma") == YES
+    assert node.inits("cuInit") == 1
 
 
 def test_a_grandchild_that_keeps_the_pipe_open_is_ended_at_the_deadline(node):
@@ -203,7 +247,11 @@ def test_with_no_descriptors_it_answers_for_a_while_and_then_says_unknown(node):
         assert says_yes(channel, "tma")
         with limited(daemon, resource.RLIMIT_NOFILE, 3):
             daemon.wait_until(lambda: "Too many open files" in daemon.log(), "a failed check")
-            daemon.wait_until(lambda: not says_yes(channel, "tma"), "the facts' withdrawal")
+            daemon.wait_until(
+                lambda: b"Too many open files" in call(channel, "GetSnapshot").result(),
+                "the facts' withdrawal",
+            )
+            assert not says_yes(channel, "tma")
         daemon.wait_until(lambda: says_yes(channel, "tma"), "the facts' return")
     assert node.inits("cuInit") == 2
 
