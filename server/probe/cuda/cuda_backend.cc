@@ -35,8 +35,8 @@ class CudaProbe final : public VendorProbe {
 
   VendorReport ListFromKernel() override {
     const NvidiaKernel& kernel = sources_.kernel;
-    VendorReport report = {
-        .backend = {.driver_version = kernel.driver_version, .kernel_listed = kernel.complete}};
+    VendorReport report = {.backend = {.driver_version = kernel.driver_version,
+                                       .kernel_listed = kernel.complete && !kernel.has_mig}};
     for (const PciGpu& card : kernel.cards) report.devices.push_back(DeviceOf(card));
     return report;
   }
@@ -62,8 +62,10 @@ class CudaProbe final : public VendorProbe {
     backend.runtime_version = CudaVersion();
     backend.runtime_found = CudaFound(sources_.cuda.library);
     backend.kernel_listed = sources_.kernel.complete && !joined.other_bus;
-    if (std::any_of(cards.begin(), cards.end(), HidesInstances)) {
-      backend.state = BackendState::kFailed;
+    const bool none_answered = !sources_.cuda.library.works() && !sources_.nvml.library.works();
+    if (std::any_of(cards.begin(), cards.end(), HidesInstances) ||
+        (sources_.kernel.has_mig && none_answered)) {
+      if (backend.state != BackendState::kDenied) backend.state = BackendState::kFailed;
       backend.kernel_listed = false;
       backend.detail = Cat("MIG is on, but not every instance could be listed; ",
                            backend.detail.empty() ? "see 'nvidia-smi -L'" : backend.detail);
@@ -110,6 +112,7 @@ class CudaProbe final : public VendorProbe {
   VendorReport MigChanged() {
     VendorReport report = ListFromKernel();
     report.backend.state = BackendState::kFailed;
+    report.backend.kernel_listed = false;
     report.backend.detail = "the MIG layout changed during the probe; probe again";
     report.backend.runtime_found = CudaFound(sources_.cuda.library);
     return report;

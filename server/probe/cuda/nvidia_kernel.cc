@@ -1,5 +1,7 @@
 #include "server/probe/cuda/nvidia_kernel.h"
 
+#include <algorithm>
+
 #include "common/base/text.h"
 #include "common/model/version.h"
 
@@ -31,6 +33,16 @@ std::vector<PciGpu> ListProcfsCards(const Root& root) {
   return cards;
 }
 
+bool HasMigInstances(const Root& root) {
+  constexpr std::string_view kCapabilities = "/proc/driver/nvidia/capabilities/";
+  const auto cards = root.List(kCapabilities);
+  return cards && std::any_of(cards->begin(), cards->end(), [&](const std::string& card) {
+           if (!card.starts_with("gpu")) return false;
+           const auto instances = root.List(Cat(kCapabilities, card, "/mig"));
+           return instances && !instances->empty();
+         });
+}
+
 std::optional<uint32_t> ParseMinor(std::string_view text) {
   const auto number = ParseUint(text);
   if (!number || *number >= 1 << 20) return std::nullopt;
@@ -46,6 +58,7 @@ NvidiaKernel ReadNvidiaKernel(const Root& root) {
                          .complete = pci.complete && !tegra,
                          .driver_loaded = tegra || root.Exists("/sys/module/nvidia") ||
                                           root.Exists("/proc/driver/nvidia"),
+                         .has_mig = HasMigInstances(root),
                          .driver_version = ReadDriverVersion(root),
                          .wsl = root.Exists("/dev/dxg")};
   // The module does not load without a card, so this sysfs is not the bus that the driver sees.

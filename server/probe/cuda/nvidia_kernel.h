@@ -18,6 +18,7 @@ struct NvidiaKernel {
   std::vector<PciGpu> cards;
   bool complete = false;       // No card can be missing from `cards`.
   bool driver_loaded = false;  // Or Tegra's, whose GPU is not on the PCI bus.
+  bool has_mig = false;        // A card has MIG instances, which `cards` cannot show.
   std::string driver_version;
   bool wsl = false;
 };

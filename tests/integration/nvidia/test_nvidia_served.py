@@ -150,3 +150,19 @@ def test_library_versions_answer_only_as_far_as_they_are_known(node):
         'node_library("miopen")': NO,
     }
     assert {requirement: served.check(requirement) for requirement in verdicts} == verdicts
+
+
+@pytest.mark.parametrize(
+    ("faults", "fakes"),
+    [
+        ({"cuInit": {"crash": True}}, BOTH),
+        ({"cuInit": {"code": 803}, "nvmlInit_v2": {"code": 18}}, BOTH),
+        ({}, []),
+    ],
+    ids=["crash", "mismatch", "no libraries"],
+)
+def test_cards_do_not_pass_for_the_mig_instances_that_could_not_be_listed(node, faults, fakes):
+    served = Served(node, {"extends": "hopper-mig", "nvidia": {"faults": faults}}, fakes)
+    assert served.check("vendor == nvidia", "--node", "--at-least", "3") == UNKNOWN
+    assert served.capsctl("export", "slurm").returncode == 2
+    assert "/count=" not in served.capsctl("export", "nfd").stdout
