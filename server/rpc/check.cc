@@ -140,6 +140,14 @@ bool AddUnsetVariables(const std::vector<FactKey>& wanted, JobFacts& facts) {
   return added;
 }
 
+// Most clients show the reason and never look at the flag.
+void NoteUnsettled(Answer& answer) {
+  if (!answer.job_runtime_may_differ) return;
+  answer.summary = Cat(answer.summary, answer.summary.empty() ? "" : "; ",
+                       "this is for the node's runtime: a job that brings its own may fare "
+                       "differently, and only a check that is not over gRPC probes that one");
+}
+
 std::string Serialize(const Answer& answer, const Snapshot& snapshot) {
   v1::CheckResponse response = ToProto(answer);
   response.set_generation(snapshot.generation.value_or(0));
@@ -173,6 +181,7 @@ Result<std::string> AnswerCheck(const std::string& bytes, const ServedState& sta
   while (AsksForJobView(request) && AddUnsetVariables(answer.wanted_facts, facts)) {
     answer = Explain(*requirement, *view, facts, *scope);
   }
+  if (AsksForJobView(request) && !state.snapshot->recording.value_or(false)) NoteUnsettled(answer);
   std::string reply = Serialize(answer, *state.snapshot);
   if (reply.size() <= kMaxReplyBytes) return reply;
   answer.groups.clear();

@@ -109,3 +109,17 @@ def test_a_newer_nvidia_chip_is_no_superset(node):
     daemon = start(node, {"extends": "hopper-1gpu", "nvidia": {"each": {"sm": 120}}})
     assert ask(node, daemon, "arch >= sm_100 and tma") == YES
     assert ask(node, daemon, 'wgmma or tcgen05 or runs("sm_90a sm_100a")') == NO
+
+
+def test_an_answer_over_grpc_says_when_a_jobs_own_runtime_could_change_it(node):
+    node.describe("gfx1100", [])
+    daemon = node.start_daemon()
+
+    def warns(*arguments):
+        answer = node.capsctl("check", *arguments, "--address", daemon.address)
+        return "a job that brings its own" in answer.stdout
+
+    assert warns("usable")
+    assert not warns("usable", "--node")
+    assert not warns("usable and tma")
+    assert not warns("arch == gfx1100")
