@@ -15,6 +15,12 @@ CONTENTS = """
     share/man/man1/capsctl.1 share/man/man8/capsd.8 share/bash-completion/completions/capsctl
     lib/systemd/system/capsd.service lib/sysusers.d/capsd.conf share/capsd/capsd.conf
 """.split()
+# gRPC and what it needs, the C++ runtime, the libraries used as headers, and licences they cite.
+NOTICES = """
+    libgrpc libprotobuf libabsl libssl libre2 libc-ares zlib libstdc++ libgcc
+    rapidjson libcli11 libspdlog libfmt Apache-2.0 GPL-3
+""".split()
+CONTENTS += [f"share/doc/capsd/third-party/{name}" for name in NOTICES]
 
 
 def assert_complete(listing, prefix):
