@@ -1,6 +1,7 @@
 #include "common/visibility/view.h"
 
 #include <algorithm>
+#include <functional>
 #include <set>
 
 #include "common/base/text.h"
@@ -30,8 +31,23 @@ std::string Describe(const Backend& backend) {
   return Cat(backend.name, ": ", backend.detail);
 }
 
+// Makes every device a candidate, of which at least `least` are there.
+void DoubtOrdinals(View& view, size_t least) {
+  view.least_extra = std::min(least, view.known + view.least_extra);
+  view.most_extra += view.known;
+  view.known = 0;
+}
+
 void MarkWhichCount(View& view) {
-  if (std::none_of(view.devices.begin(), view.devices.end(), IsDiscrete)) return;
+  const auto candidates = view.devices.begin() + static_cast<ptrdiff_t>(view.known);
+  const auto integrated = static_cast<size_t>(
+      std::count_if(view.devices.begin(), view.devices.end(), std::not_fn(IsDiscrete)));
+  if (integrated == 0 || integrated == view.devices.size()) return;
+  if (std::none_of(view.devices.begin(), candidates, IsDiscrete) &&
+      view.known + view.least_extra <= integrated) {
+    return DoubtOrdinals(view,
+                         1);  // No discrete GPU is sure to be there, so either kind may count.
+  }
   for (ViewDevice& entry : view.devices) entry.counts = IsDiscrete(entry);
 }
 
@@ -190,11 +206,7 @@ View JobView(std::shared_ptr<const Snapshot> snapshot, const JobContext& job,
     return !discrete ||
            (other < vendor && (node.host.wsl == true || !backend.kernel_listed.has_value()));
   };
-  if (NoteBlindBackend(view, casts_doubt)) {
-    view.most_extra += view.known;
-    view.known = 0;
-    view.least_extra = 0;
-  }
+  if (NoteBlindBackend(view, casts_doubt)) DoubtOrdinals(view, 0);
   return view;
 }
 

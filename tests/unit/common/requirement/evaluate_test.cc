@@ -155,6 +155,13 @@ TEST_F(Evaluate, AnIntegratedGpuKeepsItsOrdinalButDoesNotCount) {
   EXPECT_EQ(Ask("usable", Scope::AtLeast(2)).verdict, Truth::kNo);
 }
 
+TEST_F(Evaluate, BesideACardThatTheJobsHipMayDropEitherGpuMayCount) {
+  node_ = ImagineNode("gfx1036 gfx1100");
+  node_.devices[0].integrated = true;
+  node_.devices[1].usable = false;
+  Expect({{"amd_wmma", "unknown"}, {"not amd_wmma", "unknown"}, {"wave32", "yes"}, {"mfma", "no"}});
+}
+
 TEST_F(Evaluate, WithNoDevicesOnlyARequirementThatNamesNoneCanPass) {
   node_ = ImagineNode("");
   Expect({{"not tma", "no"}, {"not wsl", "yes"}});
