@@ -65,7 +65,9 @@ void Environment::Unset(std::string_view name) {
 
 std::vector<Environment::Variable> Environment::Variables() const {
   std::vector<Variable> variables;
-  for (std::string_view entry : Words(block_, std::string_view("\0", 1))) {
+  for (const char* pointer : Pointers()) {
+    if (pointer == nullptr) break;
+    const std::string_view entry = pointer;
     const size_t equals = entry.find('=');
     variables.emplace_back(entry.substr(0, equals), entry.substr(equals + 1));
   }
@@ -74,8 +76,8 @@ std::vector<Environment::Variable> Environment::Variables() const {
 
 std::vector<const char*> Environment::Pointers() const {
   std::vector<const char*> pointers;
-  for (std::string_view entry : Words(block_, std::string_view("\0", 1))) {
-    pointers.push_back(entry.data());
+  for (size_t at = 0; at < block_.size(); at = block_.find('\0', at) + 1) {
+    pointers.push_back(block_.c_str() + at);
   }
   pointers.push_back(nullptr);
   return pointers;

@@ -192,8 +192,10 @@ Result<Snapshot> ParseSnapshot(std::string text) {
   if (Trim(text).empty()) return Error{"not a capsd snapshot: it is empty"};
   if (text.find('\0') != text.npos) return Error{"not a capsd snapshot: it is not text"};
 
+  // The default pool of 64 KiB makes a fresh process grow its heap for a small snapshot.
+  rapidjson::MemoryPoolAllocator<> pool(std::min<size_t>(2 * text.size(), 64 << 10));
+  rapidjson::Document document(&pool);
   // Iterative, so that deep nesting cannot overflow the caller's stack.
-  rapidjson::Document document;
   document.ParseInsitu<rapidjson::kParseIterativeFlag>(text.data());
   if (document.HasParseError()) {
     if (document.GetErrorOffset() >= Trim(text).size() && document.GetErrorOffset() > 0) {
