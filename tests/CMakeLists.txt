@@ -5,16 +5,22 @@ include(GoogleTest)
 string(REPLACE "-O2" "-O0" CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
 
-# capsd_test(NAME SOURCES ... DEPS ... NEEDS ...): a GoogleTest program. NEEDS names the programs
-# and fake drivers that it runs or loads.
+# The label `full` keeps a test for scripts/test --all; `threads` picks it for ThreadSanitizer.
+
+# capsd_test(NAME SOURCES ... DEPS ... NEEDS ... LABEL ...): a GoogleTest program. NEEDS names the
+# programs and fake drivers that it runs or loads.
 function(capsd_test name)
-  cmake_parse_arguments(ARG "" "" "SOURCES;DEPS;NEEDS" ${ARGN})
+  cmake_parse_arguments(ARG "" "LABEL" "SOURCES;DEPS;NEEDS" ${ARGN})
   add_executable(${name} ${ARG_SOURCES})
   target_link_libraries(${name} PRIVATE ${ARG_DEPS} capsd_test_support GTest::gtest_main)
   if(ARG_NEEDS)
     add_dependencies(${name} ${ARG_NEEDS})
   endif()
-  gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES PROPERTIES TIMEOUT 120)
+  if(NOT ARG_LABEL)
+    set(ARG_LABEL gtest)
+  endif()
+  gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES
+                       PROPERTIES TIMEOUT 120 LABELS ${ARG_LABEL})
 endfunction()
 
 # capsd_pytest(NAME PATH [LABEL]): a pytest file or folder as one test.

@@ -1,3 +1,3 @@
 if(CAPSD_GRPC)
-  capsd_pytest(soak_small test_soak.py)
+  capsd_pytest(soak_small test_soak.py threads)
 endif()

@@ -1,3 +1,3 @@
 if(CAPSD_GRPC)
-  capsd_pytest(capsctl .)
+  capsd_pytest(capsctl . threads)
 endif()
