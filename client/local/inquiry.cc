@@ -142,7 +142,7 @@ Result<std::shared_ptr<const GateSet>> Inquiry::LoadGates() const {
   auto gates = std::make_shared<GateSet>(GateSet::BuiltIn());
   gates->Add(source_.snapshot->gates);
   gates->Add(unchecked);
-  const std::shared_ptr<const GateSet> result = std::move(gates);
+  std::shared_ptr<const GateSet> result = std::move(gates);
   const Status checked = CheckGates(unchecked, {.snapshot = source_.snapshot.get(),
                                                 .catalog = [this] { return LoadCatalog(); },
                                                 .gates = [&] { return result; }});

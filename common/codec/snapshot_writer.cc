@@ -9,7 +9,7 @@ class Writer {
   explicit Writer(JsonWriter& out) : out_(out) {}
 
   void Members(const auto& record) {
-    ForEachField(record, [this](std::string_view key, const auto& value) { Field(key, value); });
+    ForEachField(record, [&](std::string_view key, const auto& value) { Field(key, value); });
   }
 
  private:

@@ -23,11 +23,8 @@ std::string Slug(std::string_view text, const Alphabet& alphabet) {
   std::string slug;
   for (const char c : text) {
     if (slug.size() == alphabet.max_size) break;
-    if (IsAlphanumeric(c)) {
-      slug += c;
-    } else if (slug.empty()) {
-      continue;
-    } else if (alphabet.punctuation.find(c) != std::string_view::npos) {
+    if (slug.empty() && !IsAlphanumeric(c)) continue;
+    if (IsAlphanumeric(c) || alphabet.punctuation.find(c) != std::string_view::npos) {
       slug += c;
     } else if (IsAlphanumeric(slug.back())) {
       slug += alphabet.punctuation.front();

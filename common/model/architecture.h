@@ -17,6 +17,7 @@ namespace capsd {
 struct NvidiaArch {
   uint32_t major = 0;
   uint32_t minor = 0;
+  // NOLINTNEXTLINE(modernize-use-nullptr): clang-tidy 14 misreads the generated comparison.
   auto operator<=>(const NvidiaArch&) const = default;
 };
 

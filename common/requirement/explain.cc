@@ -106,7 +106,7 @@ std::vector<GroupAnswer> GroupDevices(const Evaluator& evaluator, const Expressi
 
 // What the groups do not show.
 std::string Summarize(const std::vector<GroupAnswer>& groups, const View& view, Scope scope) {
-  const std::string note = Printable(view.note);
+  std::string note = Printable(view.note);
   if (view.devices.empty()) return note.empty() ? "there is no GPU" : note;
   if (scope.kind == Scope::Kind::kDevice && scope.number < view.known) return "";
   if (!view.certain()) return note;

@@ -77,7 +77,7 @@ Error WhyUnreadable(const std::string& bytes, const ServedState& state) {
         field.type() != google::protobuf::UnknownField::TYPE_LENGTH_DELIMITED) {
       continue;
     }
-    const std::string text(field.length_delimited());
+    const std::string_view text = field.length_delimited();
     if (ValidUtf8(text) == text) break;
     const auto compiled = Requirement::Compile(text, MakeVocabulary(state, state.gates));
     if (!compiled) return Invalid(compiled.error().message);

@@ -112,7 +112,7 @@ AmdGpu DescribeNode(const Root& root, const KfdNode& node, const PciListing& pci
   if (const auto kib = properties.GetPositive("lds_size_in_kb")) {
     device.shared_memory_bytes = uint64_t{*kib} << 10;
   }
-  const auto wave = properties.GetPositive("wave_front_size");
+  const uint32_t wave = properties.GetPositive("wave_front_size").value_or(0);
   if (wave == 32U || wave == 64U) device.warp_size = wave;
   return gpu;
 }

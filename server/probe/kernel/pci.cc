@@ -27,7 +27,8 @@ constexpr PciVendor kPciVendors[] = {
 static_assert(std::size(kPciVendors) == std::size(kVendors));
 
 // Most management displays are ASPEED's or Matrox's, but older boards have one of ATI's.
-bool IsManagementDisplay(Vendor vendor, std::optional<uint32_t> id) {
+bool IsManagementDisplay(Vendor vendor, std::optional<uint32_t> device_id) {
+  const uint32_t id = device_id.value_or(0);
   return vendor == Vendor::kAmd && (id == 0x4752 || id == 0x5159 || id == 0x515e || id == 0x5969);
 }
 

@@ -68,7 +68,7 @@ Finding ReadWheelRecord(const Root& root, const LibraryRow& row, const std::stri
 // The file's name, unless its own install says more, and says it of this copy and no other.
 Finding VersionOfFile(const Root& root, const LibraryRow& row, const LibraryFile& file,
                       const std::vector<LibraryFile>& files) {
-  const Finding named = {VersionInFileName(file.suffix, row.file_name_tells), "file name"};
+  Finding named = {VersionInFileName(file.suffix, row.file_name_tells), "file name"};
   const std::string prefix = PrefixOf(DirectoryOf(file.path));
   if (prefix.empty() || PrecisionOf(named.version) == "patch") return named;
 

@@ -8,7 +8,7 @@ namespace capsd::ze {
 
 #define CHECK_FIELD(Ours, ours, Theirs, theirs)                    \
   static_assert(offsetof(Ours, ours) == offsetof(Theirs, theirs)); \
-  static_assert(sizeof(Ours::ours) == sizeof(Theirs{}.theirs))
+  static_assert(sizeof(Ours::ours) == sizeof(std::declval<Theirs>().theirs))
 
 #define CHECK_STRUCT(Ours, Theirs, type)         \
   static_assert(sizeof(Ours) == sizeof(Theirs)); \
