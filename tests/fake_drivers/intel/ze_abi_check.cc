@@ -2,6 +2,8 @@
 // predates zeInitDrivers and the extensions for the IP version, DPAS and 2D block IO.
 #include <level_zero/ze_api.h>
 
+#include <utility>
+
 #include "server/probe/level_zero/ze_api.h"
 
 namespace capsd::ze {

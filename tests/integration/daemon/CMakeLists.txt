@@ -2,11 +2,9 @@ if(NOT CAPSD_GRPC)
   return()
 endif()
 
-foreach(topic IN ITEMS exports faults jobs_view lifecycle)
-  capsd_pytest(daemon_${topic} test_${topic}.py)
+foreach(topic IN ITEMS change exports faults jobs_view lifecycle reload)
+  capsd_pytest(daemon_${topic} test_${topic}.py threads)
 endforeach()
-capsd_pytest(daemon_change test_change.py threads)
-capsd_pytest(daemon_reload test_reload.py threads)
 capsd_pytest(daemon_as_root test_as_root.py full)
 
 if(CAPSD_GRPC_ARCHIVES)

@@ -31,7 +31,8 @@ TEST(Quota, AShareIsGivenBackOnceHoweverOftenItIsMoved) {
   const Peer peer{"user 1", "process 1"};
   {
     std::vector<Quota::Share> shares;
-    for (int i = 0; i < 2; ++i) shares.push_back(*quota.Take(peer));
+    shares.push_back(*quota.Take(peer));
+    shares.push_back(*quota.Take(peer));
     EXPECT_FALSE(quota.Take(peer));
     shares.erase(shares.begin());
     EXPECT_TRUE(quota.Take(peer));
