@@ -1,10 +1,11 @@
-"""Runs one kernel on device 0 and checks its result: kernels.py tma|fp8."""
+"""Runs one kernel on device 0 and checks its result: kernels.py NAME."""
 
 import sys
 
 import torch
 import triton
 import triton.language as tl
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
 
 @triton.jit
@@ -32,5 +33,20 @@ def fp8():
     assert torch.equal(product, a @ b.t())
 
 
+def attention(backend):
+    q, k, v = (torch.randn(1, 2, 128, 64, device="cuda", dtype=torch.half) for _ in range(3))
+    with sdpa_kernel(backend):
+        result = torch.nn.functional.scaled_dot_product_attention(q, k, v)
+    assert torch.allclose(result, (q @ k.mT / 8).softmax(-1) @ v, atol=1e-2)
+
+
+KERNELS = {
+    "tma": tma,
+    "fp8": fp8,
+    "flash": lambda: attention(SDPBackend.FLASH_ATTENTION),
+    "efficient": lambda: attention(SDPBackend.EFFICIENT_ATTENTION),
+    "cudnn": lambda: attention(SDPBackend.CUDNN_ATTENTION),
+}
+
 if __name__ == "__main__":
-    {"tma": tma, "fp8": fp8}[sys.argv[1]]()
+    KERNELS[sys.argv[1]]()

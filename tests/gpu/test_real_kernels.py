@@ -11,16 +11,25 @@ HERE = Path(__file__).parent
 
 
 def test_the_example_forks_and_trains_with_the_selected_kernel(node):
-    node.start_daemon()
+    daemon = node.start_daemon()
+    generation = daemon.snapshot()["generation"]
     trained = node.run(sys.executable, SOURCE_DIR / "examples/train.py")
     print(trained.stdout)
     assert trained.returncode == 0, trained.stderr
+    assert daemon.snapshot()["generation"] == generation, "a job is no change to the node"
     kernel = "fp8" if node.capsctl("check", "matrix_fp8_ocp").returncode == 0 else ""
     assert f"{kernel} kernel on cuda:0\nchild" in trained.stdout
 
 
 @pytest.mark.parametrize(
-    ("kernel", "requirement"), [("tma", 'gate("unsloth.moe_tma")'), ("fp8", "matrix_fp8_ocp")]
+    ("kernel", "requirement"),
+    [
+        ("tma", 'gate("unsloth.moe_tma")'),
+        ("fp8", 'matrix_fp8_ocp and gate("torch.scaled_mm")'),
+        ("flash", 'gate("torch.sdpa_flash")'),
+        ("efficient", 'gate("torch.sdpa_efficient")'),
+        ("cudnn", 'gate("torch.sdpa_cudnn")'),
+    ],
 )
 def test_a_kernel_runs_exactly_where_capsd_says_yes(node, kernel, requirement):
     answer = node.capsctl("check", requirement, "--device", 0, "--python", sys.executable)

@@ -3,6 +3,7 @@
 import json
 
 import pytest
+from harness import recording
 from nvidia_probe import BOTH, describe, machine, one_gpu
 
 YES, NO, UNKNOWN = 0, 1, 3
@@ -25,6 +26,12 @@ class Served:
 
     def json(self, command, **env):
         return json.loads(self.capsctl(command, "--json", **env).stdout)
+
+
+def test_the_capture_of_a_real_h200_replays(node):
+    daemon = node.start_daemon("--replay", recording("h200"))
+    for requirement, status in [("wgmma and compute_units == 132", YES), ("tcgen05", NO)]:
+        assert node.capsctl("check", requirement, "--address", daemon.address).returncode == status
 
 
 def test_eight_hoppers_answer_from_one_start_of_the_driver(node):
