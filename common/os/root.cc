@@ -20,6 +20,13 @@ Result<std::string> LinkText(const std::string& path) {
   return std::string(target, static_cast<size_t>(size));
 }
 
+bool RealIdsAreEffective() {
+  uid_t users[3] = {};
+  gid_t groups[3] = {};
+  return ::getresuid(&users[0], &users[1], &users[2]) == 0 && users[0] == users[1] &&
+         ::getresgid(&groups[0], &groups[1], &groups[2]) == 0 && groups[0] == groups[1];
+}
+
 }  // namespace
 
 Root::Root(std::string_view directory) {
@@ -108,7 +115,7 @@ Status Root::CheckAccess(std::string_view path) const {
   if (!located) return located.error();
   // AT_EACCESS needs faccessat2, which older seccomp filters refuse and glibc then imitates from
   // the mode bits, blind to cgroups. It is only needed where the real and effective ids differ.
-  const int flags = ::getuid() == ::geteuid() && ::getgid() == ::getegid() ? 0 : AT_EACCESS;
+  const int flags = RealIdsAreEffective() ? 0 : AT_EACCESS;
   // NVIDIA's driver makes MIG's capability files read-only, and opens them so.
   const int mode = path.starts_with("/dev/nvidia-caps/") ? R_OK : R_OK | W_OK;
   const int result = flags == 0 ? ::access(located->c_str(), mode)
