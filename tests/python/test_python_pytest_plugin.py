@@ -47,7 +47,7 @@ def test_an_unmet_one_skips_or_if_strict_fails(run_suite, tmp_path, marker, env,
     skipped = run_suite([marker], **env)
     assert skipped.returncode == 0 and "SKIPPED [1] test_suite.py" in skipped.stdout
     failed = run_suite([marker], "--capsd-strict", **env)
-    assert failed.returncode == 1
+    assert failed.returncode == 1 and "1 failed" in failed.stdout
     for finished in (skipped, failed):
         assert " ".join(reason.split()) in " ".join(finished.stdout.split())
     assert not (tmp_path / "fixture_ran").exists()
@@ -55,6 +55,11 @@ def test_an_unmet_one_skips_or_if_strict_fails(run_suite, tmp_path, marker, env,
 
 def test_strict_can_be_set_in_the_ini_file(run_suite):
     assert run_suite(['requires_gpu("mfma")'], "-o", "capsd_strict=true").returncode == 1
+
+
+def test_strict_fails_a_test_that_is_expected_to_fail_on_its_gpu(run_suite):
+    finished = run_suite(['requires_gpu("mfma")', "xfail"], "--capsd-strict")
+    assert finished.returncode == 1 and "1 failed" in finished.stdout
 
 
 def test_strict_leaves_a_test_that_its_author_skips(run_suite):

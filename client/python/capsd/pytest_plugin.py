@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Generator
 from typing import Any
 
 import pytest
@@ -64,3 +65,20 @@ def pytest_runtest_setup(item: pytest.Item) -> None:
 def pytest_runtest_setup_strictly(item: pytest.Item) -> None:
     if hasattr(item, _REFUSAL):
         pytest.fail(getattr(item, _REFUSAL), pytrace=False)
+
+
+# Outermost, to undo an xfail marker: a missing GPU is not the failure that its author expects.
+@pytest.hookimpl(hookwrapper=True, tryfirst=True)
+def pytest_runtest_makereport(item: pytest.Item, call: Any) -> Generator[None, Any, None]:
+    report = (yield).get_result()
+    refusal = getattr(item, _REFUSAL, None)
+    if refusal and call.excinfo and getattr(call.excinfo.value, "msg", None) == refusal:
+        report.outcome = "failed"
+        vars(report).pop("wasxfail", None)
+        setattr(report, _REFUSAL, True)
+
+
+# pytest would count a failure before the test's body as an error.
+@pytest.hookimpl(tryfirst=True)
+def pytest_report_teststatus(report: Any) -> tuple[str, str, str] | None:
+    return ("failed", "F", "FAILED") if hasattr(report, _REFUSAL) else None
