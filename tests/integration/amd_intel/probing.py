@@ -29,7 +29,9 @@ def describe(node, machine, *fakes, uninstalled=()):
 def preload(node, *libraries):
     node.env["LD_PRELOAD"] = ":".join(map(str, libraries))
     options = node.env.get("ASAN_OPTIONS", "")
-    node.env["ASAN_OPTIONS"] = f"{options}:verify_asan_link_order=0"
+    # When HIP 5.2 drops a GPU it frees a pointer that it never set, which must happen to be null.
+    zeroed = "malloc_fill_byte=0:max_malloc_fill_size=65536"
+    node.env["ASAN_OPTIONS"] = f"{options}:verify_asan_link_order=0:{zeroed}"
 
 
 def changed(name, vendor, each=None, only=None, **section):
