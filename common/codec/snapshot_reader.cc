@@ -16,6 +16,9 @@ using Json = rapidjson::Value;
 
 std::string_view TextOf(const Json& json) { return {json.GetString(), json.GetStringLength()}; }
 
+// Numbers are kept as text too. Both point into the input, where only a string follows a quote.
+bool IsText(const Json& json) { return json.IsString() && json.GetString()[-1] == '"'; }
+
 // Each Read returns false on a value of the wrong type. The path to that value is then built
 // from the inside out, so that a good file pays nothing for it.
 class Reader {
@@ -23,7 +26,7 @@ class Reader {
   Error error() const { return Error{Cat(path_.substr(1), " should be ", expected_)}; }
 
   bool Read(const Json& json, std::string& text) {
-    if (!json.IsString()) return Expect("a string");
+    if (!IsText(json)) return Expect("a string");
     text = TextOf(json);
     return true;
   }
@@ -35,9 +38,7 @@ class Reader {
   }
 
   bool Read(const Json& json, uint64_t& value) {
-    std::optional<uint64_t> number;
-    if (json.IsUint64()) number = json.GetUint64();
-    if (json.IsString()) number = ParseUint(TextOf(json));
+    const auto number = json.IsString() ? ParseUint(TextOf(json)) : std::nullopt;
     if (!number) return Expect("a whole number, not negative");
     value = *number;
     return true;
@@ -52,20 +53,20 @@ class Reader {
   }
 
   bool Read(const Json& json, Vendor& vendor) {
-    if (!json.IsString()) return Expect("a string");
+    if (!IsText(json)) return Expect("a string");
     vendor = ParseVendor(TextOf(json)).value_or(Vendor::kOther);
     vendor_ = vendor;
     return true;
   }
 
   bool Read(const Json& json, BackendState& state) {
-    if (!json.IsString()) return Expect("a string");
+    if (!IsText(json)) return Expect("a string");
     state = ParseBackendState(TextOf(json));
     return true;
   }
 
   bool Read(const Json& json, std::optional<Architecture>& arch) {
-    if (!json.IsString()) return Expect("a string");
+    if (!IsText(json)) return Expect("a string");
     // A form of name that only a newer daemon knows is unknown here; another vendor's is a fault.
     arch = ParseArchitecture(TextOf(json), *vendor_);
     if (!arch && ParseArchitecture(TextOf(json))) return Expect("one of the device's own vendor");
@@ -195,8 +196,11 @@ Result<Snapshot> ParseSnapshot(std::string text) {
   // The default pool of 64 KiB makes a fresh process grow its heap for a small snapshot.
   rapidjson::MemoryPoolAllocator<> pool(std::min<size_t>(2 * text.size(), 64 << 10));
   rapidjson::Document document(&pool);
-  // Iterative, so that deep nesting cannot overflow the caller's stack.
-  document.ParseInsitu<rapidjson::kParseIterativeFlag>(text.data());
+  // Iterative, so that deep nesting cannot overflow the caller's stack. Numbers are not converted,
+  // since RapidJSON 1.1.0 overflows on extreme exponents.
+  constexpr unsigned kFlags =
+      rapidjson::kParseIterativeFlag | rapidjson::kParseNumbersAsStringsFlag;
+  document.ParseInsitu<kFlags>(text.data());
   if (document.HasParseError()) {
     if (document.GetErrorOffset() >= Trim(text).size() && document.GetErrorOffset() > 0) {
       return Error{Cat("truncated: the JSON ends early, after ", text.size(), " bytes")};
