@@ -40,7 +40,8 @@ int InChild(const Body& body) {
   const pid_t pid = ::fork();
   if (pid == 0) {
     ::alarm(90);
-    ::syscall(SYS_exit, body() ? 0 : 1);  // The one way out that strict seccomp allows.
+    // SYS_exit is the one way out that strict seccomp allows, but it would leave TSan's thread.
+    ::syscall(CAPSD_SANITIZED ? SYS_exit_group : SYS_exit, body() ? 0 : 1);
   }
   int status = -1;
   ::waitpid(pid, &status, 0);
