@@ -185,6 +185,15 @@ TEST(BuiltInGates, UnslothTheFusedMlpAndRocm) { Check(FoundingRows()); }
 TEST(BuiltInGates, KernelLibraries) { Check(KernelLibraryRows()); }
 TEST(BuiltInGates, Torch) { Check(TorchRows()); }
 
+TEST(BuiltInGates, ScaledMmKnowsChipsThatTheCatalogLacks) {
+  const Requirement gate = *Compile("torch.scaled_mm");
+  for (const char* chip : {"gfx1170", "gfx1171"}) {
+    const Device device = *Catalog::BuiltIn().Imagine(chip);
+    EXPECT_EQ(Verdict(gate, device, "torch.version:hip.split torch@2.16.0"), Truth::kYes) << chip;
+    EXPECT_EQ(Verdict(gate, device, "torch.version:hip.split torch@2.15.0"), Truth::kNo) << chip;
+  }
+}
+
 TEST(BuiltInGates, RocmIsUsableWhereHipStartedTheDevice) {
   const Requirement gate = *Compile("rocm.usable");
   EXPECT_EQ(Verdict(gate, {.vendor = Vendor::kAmd, .usable = true}, ""), Truth::kYes);
