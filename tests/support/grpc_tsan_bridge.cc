@@ -18,6 +18,9 @@ const char* __tsan_default_suppressions() {
          "called_from_lib:libprotobuf.so\n"
          "called_from_lib:libupb.so\n"
          "called_from_lib:libstdc++.so\n"
+         "called_from_lib:libssl.so\n"
+         "called_from_lib:libcrypto.so\n"
+         "called_from_lib:libabsl_random_internal_pool_urbg.so\n"
          "called_from_lib:libabsl_cord.so\n"
          "called_from_lib:libabsl_cord_internal.so\n"
          "called_from_lib:libabsl_status.so\n"
@@ -27,7 +30,11 @@ const char* __tsan_default_suppressions() {
          "called_from_lib:libabsl_graphcycles_internal.so\n"
          // Each pairs with an ignored call: a lock in protobuf, and gRPC's close of a socket.
          "mutex:google::protobuf::internal::MapField\n"
-         "race:closedir\n";
+         "race:closedir\n"
+         // Requests share gRPC's read buffers, whose reference counts are inside the library.
+         "race:grpc::Slice::~Slice\n"
+         // The acceptor asks what a descriptor is now, knowing that its number may be in new use.
+         "race:^Inode$\n";
 }
 
 #define CAPSD_REAL(function) reinterpret_cast<decltype(&(function))>(::dlsym(RTLD_NEXT, #function))
