@@ -30,7 +30,9 @@ function(capsd_pytest name path)
   add_test(NAME ${name} COMMAND ${CAPSD_TEST_PYTHON} -m pytest -q -rs ${path}
            WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
   set_tests_properties(${name} PROPERTIES
-    ENVIRONMENT CAPSD_BUILD_DIR=${PROJECT_BINARY_DIR} TIMEOUT 900 LABELS "pytest;${ARGN}")
+    ENVIRONMENT CAPSD_BUILD_DIR=${PROJECT_BINARY_DIR} TIMEOUT 900 LABELS "pytest;${ARGN}"
+    # pytest succeeds when every test skipped, which is no pass.
+    SKIP_REGULAR_EXPRESSION "\n[0-9]+ skipped in [0-9.]+s\n$")
 endfunction()
 
 add_subdirectory(support)
