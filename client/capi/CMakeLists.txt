@@ -8,7 +8,8 @@ add_library(capsd_boundary OBJECT boundary.cc types.cc)
 target_link_libraries(capsd_boundary PUBLIC capsd_local)
 target_include_directories(capsd_boundary PUBLIC ${PROJECT_SOURCE_DIR}/client/include)
 
-add_library(capsd_capi OBJECT devices.cc facts.cc questions.cc remembered.cc views.cc)
+add_library(capsd_capi OBJECT devices.cc facts.cc questions.cc remembered.cc terminate_handler.cc
+                              views.cc)
 target_compile_definitions(capsd_capi PRIVATE CAPSD_VERSION="${PROJECT_VERSION}")
 target_link_libraries(capsd_capi PUBLIC capsd_boundary capsd_codec)
 

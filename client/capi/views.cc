@@ -69,9 +69,9 @@ std::function<Process()> WatchedProcess(const LocalOptions& options) {
     watch->Add("libraries", kAlways,
                [changes = CountLibraryChanges()] { return CountLibraryChanges() == changes; });
     Process process = ThisProcess();
-    watch->AddFile(std::string(kLdSoCachePath), kWhenAffordable);
-    for (const std::string& path : process.library_path) watch->AddFile(path, kWhenAffordable);
-    for (const std::string& path : python.path) watch->AddFile(path, kWhenAffordable);
+    watch->AddFileOnce(std::string(kLdSoCachePath), kWhenAffordable);
+    for (const std::string& path : process.library_path) watch->AddFileOnce(path, kWhenAffordable);
+    for (const std::string& path : python.path) watch->AddFileOnce(path, kWhenAffordable);
     return process;
   };
 }

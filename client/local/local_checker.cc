@@ -59,8 +59,7 @@ Result<std::unique_ptr<LocalChecker>> LocalChecker::Open(LocalOptions options,
   local->job_.running = options.running;
   if (Watch* watch = options.watch.get()) {
     local->job_.watch_file = [watch](const std::string& path) {
-      constexpr Watch::Checked kAlways = Watch::Checked::kAlways;
-      if (!watch->HasFile(path, kAlways)) watch->AddFile(path, kAlways);
+      watch->AddFileOnce(path, Watch::Checked::kAlways);
     };
   }
   local->options_ = std::move(options);

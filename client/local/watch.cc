@@ -94,16 +94,17 @@ bool Watch::Has(std::string_view name, Checked checked) const {
   return item != nullptr;
 }
 
-bool Watch::HasFile(const std::string& path, Checked checked) const {
-  return Has("file " + path, checked);
-}
-
 void Watch::Add(std::string name, Checked checked, std::function<bool()> holds) {
   if (Has(name, checked)) return;
   std::atomic<Item*>& list = items_[static_cast<size_t>(checked)];
   auto* item = new Item{std::move(name), std::move(holds), list};
   while (!list.compare_exchange_weak(item->next, item)) {
   }
+}
+
+void Watch::AddFileOnce(const std::string& path, Checked checked) {
+  const std::string name = "file " + path;
+  if (!Has(name, Checked::kAlways) && !Has(name, checked)) AddFile(path, checked);
 }
 
 std::optional<uint64_t> Watch::AddFile(const std::string& path, Checked checked) {

@@ -49,10 +49,11 @@ class Watch {
   // in milliseconds since 1970.
   std::optional<uint64_t> AddFile(const std::string& path, Checked checked);
 
+  // AddFile, unless it is already checked that often.
+  void AddFileOnce(const std::string& path, Checked checked);
+
   // The directory and each file in it.
   void AddDirectory(const std::string& path, Checked checked);
-
-  bool HasFile(const std::string& path, Checked checked) const;
 
   // Anything else. A second condition of the same name is dropped.
   void Add(std::string name, Checked checked, std::function<bool()> holds);

@@ -51,6 +51,17 @@ std::string WithPlainBlanks(std::string_view line) {
   return out;
 }
 
+// No NUL, no CR, and nothing past ASCII.
+bool IsPlainAscii(std::string_view text) {
+  uint64_t high_bits = 0;
+  for (size_t at = 0; at < text.size(); at += sizeof high_bits) {
+    uint64_t word = 0;
+    text.copy(reinterpret_cast<char*>(&word), sizeof word, at);
+    high_bits |= word & 0x8080808080808080;
+  }
+  return high_bits == 0 && text.find('\0') == text.npos && text.find('\r') == text.npos;
+}
+
 std::string_view WithoutComment(std::string_view line, bool semicolons) {
   if (line.find('#') == line.npos && line.find(';') == line.npos) return line;
   char quote = 0;
@@ -119,16 +130,22 @@ Result<std::vector<Entry>> ParseEntries(std::string_view text, std::string_view 
   if (text.size() > kMaxEntryFileBytes) {
     return Error{Cat(Printable(origin), ": larger than the limit of 1 MiB")};
   }
-  const std::string normal = NormalizeText(text);
+  // The built-in files are read on the way to a verdict, and need none of the mending.
+  const bool is_plain = IsPlainAscii(text);
+  const std::string normal = is_plain ? "" : NormalizeText(text);
   std::vector<Entry> entries;
   std::string comment;
   int number = 0;
   int last_value_line = 0;
   std::string mended;
-  for (std::string_view raw : Split(normal, '\n')) {
-    if (raw.find(kNoBreakSpace) != raw.npos) raw = mended = WithPlainBlanks(raw);
+  for (std::string_view rest = is_plain ? text : normal; !rest.empty();) {
+    std::string_view raw = rest.substr(0, rest.find('\n'));
+    rest.remove_prefix(std::min(raw.size() + 1, rest.size()));
     ++number;
-    if (raw.find('\0') != raw.npos) return ErrorAtLine(origin, number, "not text: a NUL byte");
+    if (!is_plain) {
+      if (raw.find(kNoBreakSpace) != raw.npos) raw = mended = WithPlainBlanks(raw);
+      if (raw.find('\0') != raw.npos) return ErrorAtLine(origin, number, "not text: a NUL byte");
+    }
     const std::string_view trimmed = Trim(raw);
     if (trimmed.starts_with('#')) {
       if (!comment.empty()) comment += ' ';

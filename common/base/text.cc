@@ -1,10 +1,13 @@
 #include "common/base/text.h"
 
 #include <algorithm>
+#include <array>
 #include <charconv>
 
 namespace capsd {
 namespace {
+
+constexpr size_t kUsualPieces = 8;
 
 // The length of the well-formed UTF-8 sequence that starts `text`, or 0.
 size_t SequenceLength(std::string_view text) {
@@ -112,6 +115,7 @@ std::string_view Trim(std::string_view text) {
 
 std::vector<std::string_view> Split(std::string_view text, char separator) {
   std::vector<std::string_view> pieces;
+  pieces.reserve(kUsualPieces);
   for (size_t end = text.find(separator); end != text.npos; end = text.find(separator)) {
     pieces.push_back(text.substr(0, end));
     text.remove_prefix(end + 1);
@@ -122,10 +126,11 @@ std::vector<std::string_view> Split(std::string_view text, char separator) {
 
 std::vector<std::string_view> Words(std::string_view text, std::string_view separators) {
   std::vector<std::string_view> words;
+  if (!text.empty()) words.reserve(kUsualPieces);
   // Not find_first_of, which calls memchr for each character.
-  const auto separates = [&](char c) {
-    return std::ranges::find(separators, c) != separators.end();
-  };
+  std::array<bool, 256> is_separator = {};
+  for (const char c : separators) is_separator[static_cast<unsigned char>(c)] = true;
+  const auto separates = [&](char c) { return is_separator[static_cast<unsigned char>(c)]; };
   for (auto end = text.begin(); end != text.end();) {
     const auto start = std::find_if_not(end, text.end(), separates);
     end = std::find_if(start, text.end(), separates);

@@ -4,6 +4,7 @@
 #include <cerrno>
 #include <vector>
 
+#include "common/base/inline_text.h"
 #include "common/base/text.h"
 #include "common/os/host.h"
 
@@ -11,7 +12,7 @@ namespace capsd {
 namespace {
 
 // What launchers, schedulers and shells set for each process.
-constexpr std::string_view kPerProcessPrefixes[] = {
+constexpr InlineText<15> kPerProcessPrefixes[] = {
     "SLURM", "SRUN_", "OMPI_",   "PMI_",     "PMIX_",         "MPI_",    "I_MPI_",   "HYDRA_",
     "MV2_",  "PALS_", "FLUX_",   "PBS_",     "LSB_",          "JSM_",    "_CONDOR_", "RAY_",
     "SSH_",  "TMUX",  "MASTER_", "HOROVOD_", "TORCHELASTIC_", "PYTEST_",

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "common/base/inline_text.h"
 #include "common/base/text.h"
 
 namespace capsd {
@@ -33,7 +34,7 @@ std::optional<uint32_t> KeyOf(const Architecture& arch) {
 
 struct Member {
   uint32_t key = 0;
-  std::string_view family;
+  InlineText<19> family;
 };
 
 // A test holds this reading of the built-in file to ReadCodeFamily's.
@@ -47,21 +48,23 @@ constexpr void ForEachMember(auto visit) {
     if (word.ends_with(']')) {
       family = word.substr(0, word.size() - 1);
     } else if (word.starts_with("sm_") || word.starts_with("gfx")) {
-      visit(Member{KeyOfName(word), family});
+      visit(KeyOfName(word), family);
     }
   }
 }
 
 constexpr size_t kMemberCount = [] {
   size_t count = 0;
-  ForEachMember([&](const Member&) { ++count; });
+  ForEachMember([&](uint32_t, std::string_view) { ++count; });
   return count;
 }();
 
 constexpr auto kMembers = [] {
   std::array<Member, kMemberCount> members;
   size_t count = 0;
-  ForEachMember([&](const Member& member) { members[count++] = member; });
+  ForEachMember([&](uint32_t key, std::string_view family) {
+    members[count++] = {key, decltype(Member::family)(family)};
+  });
   return members;
 }();
 
@@ -98,7 +101,7 @@ std::vector<std::string_view> BuiltInGenericTargets() {
   std::vector<std::string_view> names;
   for (const Member& member : kMembers) {
     const bool is_new = names.empty() || names.back() != member.family;
-    if (is_new && member.family.starts_with("gfx")) names.push_back(member.family);
+    if (is_new && member.family.view().starts_with("gfx")) names.push_back(member.family);
   }
   return names;
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "common/base/inline_text.h"
 #include "common/base/limits.h"
 #include "common/base/text.h"
 #include "common/catalog/code_families.h"
@@ -15,7 +16,11 @@ constexpr size_t kMaxTargets = 256;
 constexpr std::string_view kSeparators = " \t\r\n,;[]()'\"";
 
 // The names that TORCH_CUDA_ARCH_LIST takes, as torch.utils.cpp_extension expands them.
-constexpr std::pair<std::string_view, std::string_view> kNamedLists[] = {
+struct NamedList {
+  InlineText<15> name;
+  InlineText<23> list;
+};
+constexpr NamedList kNamedLists[] = {
     {"kepler", "3.5+ptx"},    {"kepler+tesla", "3.7"},     {"maxwell", "5.0 5.2+ptx"},
     {"maxwell+tegra", "5.3"}, {"pascal", "6.0 6.1+ptx"},   {"volta", "7.0+ptx"},
     {"volta+tegra", "7.2"},   {"turing", "7.5+ptx"},       {"ampere", "8.0 8.6+ptx"},

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "common/base/inline_text.h"
 #include "common/base/text.h"
 #include "common/catalog/code_targets.h"
 #include "common/model/assumed.h"
@@ -13,7 +14,7 @@ namespace {
 constexpr size_t kMaxAlternatives = 64;
 
 // compute-runtime's compatibilityMapping lets some revisions of these chips share code.
-constexpr std::string_view kIntelRelatives[][5] = {
+constexpr InlineText<7> kIntelRelatives[][5] = {
     {"dg2_g10", "dg2_g11", "dg2_g12"},
     {"mtl_u", "mtl_h"},
     {"bmg_g21", "bmg_g31", "lnl"},
@@ -30,8 +31,8 @@ Loading IntelLoadsOn(std::string_view target, const Device& device) {
     return {Truth::kUnknown, "is for a chip that could not be told from this one"};
   }
   for (const auto& relatives : kIntelRelatives) {
-    if (std::ranges::count(relatives, target) > 0 &&
-        std::ranges::count(relatives, chip->name) > 0) {
+    if (std::count(relatives, std::end(relatives), target) > 0 &&
+        std::count(relatives, std::end(relatives), chip->name) > 0) {
       return {Truth::kUnknown, "is for a related chip, and may load"};
     }
   }

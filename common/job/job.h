@@ -6,11 +6,13 @@
 #include <vector>
 
 #include "common/base/environment.h"
+#include "common/base/last_value.h"
 #include "common/cache/cache.h"
 #include "common/os/child.h"
 
 namespace capsd {
 
+struct InstalledDistribution;
 struct Process;
 
 struct Python {
@@ -31,6 +33,8 @@ struct Job {
   std::function<Process()> running;
   // If set, it is told of the files and directories whose change would end a fact.
   WatchFile watch_file;
+  // A gate asks several things of one distribution. See common/packages/distribution.h.
+  LastValue<InstalledDistribution> last_distribution;
 };
 
 }  // namespace capsd

@@ -3,6 +3,7 @@
 #include <cstring>
 #include <set>
 
+#include "common/base/inline_text.h"
 #include "common/base/text.h"
 #include "common/elf/symbols.h"
 #include "common/library/library_scan.h"
@@ -12,8 +13,8 @@ namespace capsd {
 namespace {
 
 struct VersionFunction {
-  std::string_view stem;
-  std::string_view name;
+  InlineText<23> stem;
+  InlineText<23> name;
   bool packed = true;
 };
 

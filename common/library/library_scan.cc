@@ -149,7 +149,8 @@ std::optional<Library> FindPreferredInstall(const Environment& environment, cons
 Version ReadInstalledVersion(const std::string& path, std::string_view stem) {
   // A part, such as libcublasLt or libcudnn_graph, has the version of what it is a part of.
   const auto* listed = std::ranges::find_if(kLibraryTable, [&](const LibraryRow& each) {
-    return !each.file.empty() && stem.starts_with(each.file.substr(0, each.file.find('.')));
+    const std::string_view file = each.file;
+    return !file.empty() && stem.starts_with(file.substr(0, file.find('.')));
   });
   LibraryRow row = {.file_name_tells = FileNameTells::kAllOrMajor};
   if (listed != std::end(kLibraryTable)) row = *listed;

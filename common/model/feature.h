@@ -6,15 +6,16 @@
 #include <optional>
 #include <string_view>
 
+#include "common/base/inline_text.h"
 #include "common/base/truth.h"
 #include "common/model/vendor.h"
 
 namespace capsd {
 
 struct FeatureInfo {
-  std::string_view name;
+  InlineText<22> name;
   std::optional<Vendor> owner;  // One vendor's mechanism is no on every other vendor's chips.
-  std::string_view meaning;
+  InlineText<72> meaning;
 };
 
 // clang-format off

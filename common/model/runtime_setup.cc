@@ -2,12 +2,14 @@
 
 #include <iterator>
 
+#include "common/base/inline_text.h"
+
 namespace capsd {
 namespace {
 
 struct OriginWords {
-  std::string_view name;
-  std::string_view description;
+  InlineText<15> name;
+  InlineText<79> description;
 };
 
 // In the order of LibraryOrigin.

@@ -38,6 +38,7 @@ Result<std::string> ReadToEnd(int fd, const std::string& path, size_t limit, siz
     if (count == 0) break;
     size += static_cast<size_t>(count);
     if (size > limit) return TooLarge(path, limit);
+    if (size == expected && size < bytes.size()) break;  // It had room to give more.
   }
   bytes.resize(size);
   return bytes;

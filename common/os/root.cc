@@ -81,9 +81,16 @@ Result<std::string> Root::Read(std::string_view path, size_t limit) const {
 }
 
 std::optional<std::string> Root::ReadValue(std::string_view path) const {
-  const auto text = Read(path, 4096);
-  if (!text || Trim(*text).empty()) return std::nullopt;
-  return std::string(Trim(*text));
+  // Every first verdict reads two of these, and the kernel gives such a value in one read.
+  constexpr size_t kLongest = 4096;
+  const auto located = Locate(path);
+  if (!located) return std::nullopt;
+  const UniqueFd fd(::open(located->c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY));
+  char bytes[kLongest + 1];
+  const ssize_t size = fd ? TEMP_FAILURE_RETRY(::read(fd.get(), bytes, sizeof bytes)) : -1;
+  if (size < 0 || static_cast<size_t>(size) > kLongest) return std::nullopt;
+  const std::string_view value = Trim({bytes, static_cast<size_t>(size)});
+  return value.empty() ? std::nullopt : std::optional<std::string>(value);
 }
 
 Result<std::vector<std::string>> Root::List(std::string_view path) const {

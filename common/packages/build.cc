@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "common/base/inline_text.h"
 #include "common/base/text.h"
 #include "common/model/version.h"
 
@@ -24,7 +25,7 @@ const Platform& PlatformOf(Vendor vendor) {
 }
 
 struct Dependency {
-  std::string_view stem;
+  InlineText<15> stem;
   Vendor vendor;
   bool gives_major;  // The number after ".so." is the platform's major version.
 };

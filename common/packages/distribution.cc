@@ -6,6 +6,8 @@
 
 #include "common/base/entries.h"
 #include "common/base/text.h"
+#include "common/cache/cache_key.h"
+#include "common/elf/byte_source.h"
 #include "common/job/job_facts.h"
 #include "common/os/file.h"
 #include "common/packages/metadata_list.h"
@@ -20,10 +22,25 @@ std::string NameOf(std::string_view entry) {
   return NormalizePackageName(entry.substr(0, std::min(entry.find('-'), entry.rfind('.'))));
 }
 
-// An *.egg-info may be a file.
-Result<std::string> ReadMetadata(const std::string& metadata) {
+// As far as the first blank line, which the description follows.
+Result<std::string> ReadHeaders(const std::string& path, struct stat& info) {
+  constexpr uint64_t kUsualBytes = 4096;
+  const Result<ByteSource> file = ByteSource::Open(path, &info);
+  if (!file) return file.error();
+  const auto end_in = [](std::string_view text) { return text.find("\n\n", text.find(':')); };
+  Result<std::string> text = file->Read(0, std::min(file->size(), kUsualBytes));
+  if (!text || end_in(*text) == text->npos) text = ReadFile(path, kMaxMetadataBytes, &info);
+  if (text) text->resize(std::min(end_in(*text), text->size()));
+  return text;
+}
+
+// Notes the file in `found`. An *.egg-info may be a file.
+Result<std::string> ReadMetadata(Distribution& found) {
   for (const char* name : {"/METADATA", "/PKG-INFO", ""}) {
-    auto text = ReadFile(metadata + name, kMaxMetadataBytes);
+    struct stat info {};
+    found.metadata_file = found.metadata + name;
+    auto text = ReadHeaders(found.metadata_file, info);
+    if (text && !ChangedJustNow(info)) found.metadata_key = FileKey(info);
     const int number = text ? 0 : text.error().system_error;
     if (number != ENOENT && number != ENOTDIR && number != EISDIR) return text;
   }
@@ -32,11 +49,9 @@ Result<std::string> ReadMetadata(const std::string& metadata) {
 
 Result<Distribution> ReadDistribution(const std::string& root, const std::string& entry) {
   Distribution found{.name = NameOf(entry), .root = root, .metadata = Cat(root, '/', entry)};
-  const Result<std::string> bytes = ReadMetadata(found.metadata);
+  const Result<std::string> bytes = ReadMetadata(found);
   if (!bytes) return Error{Cat("its metadata cannot be read (", bytes.error().message, ')')};
-  // The description follows the first blank line.
-  const size_t end = bytes->find("\n\n", bytes->find(':'));
-  const std::string text = NormalizeText(std::string_view(*bytes).substr(0, end));
+  const std::string text = NormalizeText(*bytes);
   for (const std::string_view line : Split(Trim(text), '\n')) {
     if (line.empty()) break;
     const std::string_view key = line.substr(0, line.find(':'));
@@ -106,9 +121,23 @@ Result<std::optional<Distribution>> FindDistribution(const PythonPath& path,
 Result<std::optional<Distribution>> FindDistribution(const PythonPath& path, std::string_view name,
                                                      const Job& job) {
   const std::vector<std::string> kept = CachedMetadataLists(path.entries, job.cache);
-  return Find(
+  Result<std::optional<Distribution>> found = Find(
       path, name, [&](size_t i) { return kept.empty() ? ListMetadata(path.entries[i]) : kept[i]; },
       job.watch_file);
+  if (!found) return found;
+  if (const std::optional<Distribution>& distribution = *found) {
+    job.last_distribution.Put(
+        std::make_shared<const InstalledDistribution>(InstalledDistribution{path, *distribution}));
+  }
+  return found;
+}
+
+std::shared_ptr<const InstalledDistribution> LastFoundDistribution(const Job& job,
+                                                                   std::string_view name) {
+  std::shared_ptr<const InstalledDistribution> last = job.last_distribution.Get();
+  if (!last || last->distribution.name != NormalizePackageName(name)) return nullptr;
+  const Distribution& found = last->distribution;
+  return FileKey(found.metadata_file) == found.metadata_key ? last : nullptr;
 }
 
 std::vector<Distribution> ListDistributions(const PythonPath& path) {

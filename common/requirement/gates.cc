@@ -84,7 +84,8 @@ Result<std::vector<Gate>> LoadGatesDirectory(const std::string& directory) {
 
 GateSet GateSet::BuiltIn() {
   GateSet set;
-  set.Add(*ParseGates(kBuiltInGates, "built-in"));
+  set.gates_ = *ParseGates(kBuiltInGates, "built-in");
+  std::ranges::sort(set.gates_, ByName);
   return set;
 }
 
@@ -113,9 +114,9 @@ std::string_view GateSet::DoubtAbout(std::string_view name) const {
 }
 
 const Gate* GateSet::Find(std::string_view name) const {
-  const Gate wanted{.name = Lower(name)};
-  const auto found = std::lower_bound(gates_.begin(), gates_.end(), wanted, ByName);
-  return found != gates_.end() && found->name == wanted.name ? &*found : nullptr;
+  const std::string wanted = Lower(name);
+  const auto found = std::ranges::lower_bound(gates_, wanted, {}, &Gate::name);
+  return found != gates_.end() && found->name == wanted ? &*found : nullptr;
 }
 
 }  // namespace capsd

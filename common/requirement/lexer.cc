@@ -65,6 +65,7 @@ Result<Token> ReadToken(const SourceText& source, std::string_view rest) {
   if (first == ",") return Token{Token::Kind::kComma, first};
   if (first == "\"" || first == "'") return ReadString(source, rest);
   for (const Slip& slip : kSlips) {
+    if (slip.text[0] != rest[0]) continue;
     const std::string_view text = slip.text;
     if (!rest.starts_with(text)) continue;
     return source.ErrorAt(rest.substr(0, text.size()),
@@ -102,6 +103,7 @@ std::string Token::Value() const {
 
 Result<std::vector<Token>> Tokenize(const SourceText& source) {
   std::vector<Token> tokens;
+  tokens.reserve(source.text.size() / 4 + 2);
   std::string_view after_last = source.text;
   for (std::string_view rest = SkipBlanks(source.text); !rest.empty();) {
     const auto token = ReadToken(source, rest);

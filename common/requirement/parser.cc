@@ -7,6 +7,8 @@
 namespace capsd {
 namespace {
 
+constexpr size_t kUsualOperands = 3;
+
 std::string_view Span(std::string_view first, std::string_view last) {
   return {first.data(), static_cast<size_t>(last.data() - first.data()) + last.size()};
 }
@@ -53,14 +55,22 @@ class Parser {
   // Chains are flat, so only parentheses and `not` make the tree deep.
   Result<Syntax> ParseChain(Syntax::Kind kind, size_t depth) {
     using enum Syntax::Kind;
+    const auto parse_operand = [&] {
+      return kind == kAnd ? ParseUnary(depth) : ParseChain(kind == kOr ? kAnd : kOr, depth);
+    };
+    const std::string_view connective = kind == kAnd ? "and" : kind == kOr ? "or" : "else";
+    Result<Syntax> parsed = parse_operand();
+    if (!parsed || !Peek().IsKeyword(connective)) return parsed;
     Syntax chain{.kind = kind};
-    do {
-      auto operand = kind == kAnd ? ParseUnary(depth) : ParseChain(kind == kOr ? kAnd : kOr, depth);
-      if (!operand) return operand;
-      chain.operands.push_back(*std::move(operand));
-    } while (Accept(kind == kAnd ? "and" : kind == kOr ? "or" : "else"));
-    if (chain.operands.size() == 1) return std::move(chain.operands[0]);
-    return chain;
+    chain.operands.reserve(kUsualOperands);
+    chain.operands.push_back(*std::move(parsed));
+    while (Accept(connective)) {
+      parsed = parse_operand();
+      if (!parsed) return parsed;
+      chain.operands.push_back(*std::move(parsed));
+    }
+    parsed = std::move(chain);
+    return parsed;
   }
 
   Result<Syntax> ParseUnary(size_t depth) {

@@ -16,17 +16,23 @@ Status FindInstalledFact(const Job& job, JobFact& fact, const ReadInstalled& rea
     fact.detail = error.message;
     return {};
   };
+  const auto read_from = [&](const Distribution& distribution, const PythonPath& path) -> Status {
+    Result<std::string> payload = read(distribution, path);
+    if (!payload) return fail(payload.error());
+    fact = {fact.key, Truth::kYes, *std::move(payload)};
+    return {};
+  };
+  if (const auto last = LastFoundDistribution(job, fact.key.keys[0])) {
+    return read_from(last->distribution, last->path);
+  }
   const Result<PythonPath> path = FindPythonPath(job);
   if (!path) return fail(path.error());
   const Result<std::optional<Distribution>> found = FindDistribution(*path, fact.key.keys[0], job);
   if (!found) return fail(found.error());
-  const std::optional<Distribution>& distribution = *found;
+  if (const std::optional<Distribution>& distribution = *found) {
+    return read_from(*distribution, *path);
+  }
   fact.present = Truth::kNo;
-  if (!distribution) return {};
-  Result<std::string> payload = read(*distribution, *path);
-  fact.present = payload ? Truth::kYes : Truth::kUnknown;
-  if (!payload) return fail(payload.error());
-  fact.payload = *std::move(payload);
   return {};
 }
 
