@@ -68,7 +68,7 @@ void CheckAge(const Inputs& in, const Version& driver, Report& report) {
     if (package.role != Package::Role::kFramework || build == nullptr) continue;
     const uint32_t major = MajorMinor::Parse(build->version).value_or(MajorMinor()).major;
     if (major <= driver.parts[0]) continue;
-    const std::string needed(CudaReleases::BuiltIn().DriverFor({major, 0}));
+    const std::string needed(DriverForCuda({major, 0}));
     report.Add(
         {.id = "driver-too-old",
          .subject = package.name(),

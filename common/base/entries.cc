@@ -1,6 +1,7 @@
 #include "common/base/entries.h"
 
 #include <algorithm>
+#include <cstring>
 
 #include "common/base/limits.h"
 #include "common/base/text.h"
@@ -53,13 +54,15 @@ std::string WithPlainBlanks(std::string_view line) {
 
 // No NUL, no CR, and nothing past ASCII.
 bool IsPlainAscii(std::string_view text) {
-  uint64_t high_bits = 0;
-  for (size_t at = 0; at < text.size(); at += sizeof high_bits) {
-    uint64_t word = 0;
-    text.copy(reinterpret_cast<char*>(&word), sizeof word, at);
-    high_bits |= word & 0x8080808080808080;
+  uint64_t bits = 0;
+  size_t at = 0;
+  for (uint64_t word = 0; at + sizeof word <= text.size(); at += sizeof word) {
+    std::memcpy(&word, text.data() + at, sizeof word);
+    bits |= word;
   }
-  return high_bits == 0 && text.find('\0') == text.npos && text.find('\r') == text.npos;
+  for (; at < text.size(); ++at) bits |= static_cast<unsigned char>(text[at]);
+  return (bits & 0x8080808080808080) == 0 && text.find('\0') == text.npos &&
+         text.find('\r') == text.npos;
 }
 
 std::string_view WithoutComment(std::string_view line, bool semicolons) {
@@ -82,15 +85,14 @@ std::string_view WithoutComment(std::string_view line, bool semicolons) {
   return line;
 }
 
-// The key of a `key = value` line. A line such as `arch == sm_90` has none.
+// The key of a trimmed `key = value` line. A line such as `arch == sm_90` has none.
 std::optional<std::string_view> KeyOf(std::string_view line) {
-  const size_t equals = line.find('=');
-  if (equals == line.npos || line.substr(equals).starts_with("==")) return std::nullopt;
-  const std::string_view key = Trim(line.substr(0, equals));
-  const bool well_formed = !key.empty() && std::all_of(key.begin(), key.end(), [](char c) {
-    return IsLetter(c) || IsDigit(c) || c == '_' || c == '.' || c == '-';
-  });
-  return well_formed ? std::optional(key) : std::nullopt;
+  const auto* const end = std::ranges::find_if_not(
+      line, [](char c) { return IsLetter(c) || IsDigit(c) || c == '_' || c == '.' || c == '-'; });
+  const std::string_view key(line.begin(), end);
+  const std::string_view rest = Trim({end, line.end()});
+  const bool assigns = rest.starts_with('=') && !rest.starts_with("==");
+  return assigns && !key.empty() ? std::optional(key) : std::nullopt;
 }
 
 }  // namespace
@@ -134,6 +136,7 @@ Result<std::vector<Entry>> ParseEntries(std::string_view text, std::string_view 
   const bool is_plain = IsPlainAscii(text);
   const std::string normal = is_plain ? "" : NormalizeText(text);
   std::vector<Entry> entries;
+  entries.reserve(text.size() / 256);
   std::string comment;
   int number = 0;
   int last_value_line = 0;

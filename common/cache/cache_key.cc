@@ -17,11 +17,12 @@ constexpr InlineText<15> kPerProcessPrefixes[] = {
     "MV2_",  "PALS_", "FLUX_",   "PBS_",     "LSB_",          "JSM_",    "_CONDOR_", "RAY_",
     "SSH_",  "TMUX",  "MASTER_", "HOROVOD_", "TORCHELASTIC_", "PYTEST_",
 };
-constexpr std::string_view kPerProcessNames[] = {"_", "PWD", "OLDPWD", "SHLVL", "RANK"};
+constexpr InlineText<7> kPerProcessNames[] = {"_", "PWD", "OLDPWD", "SHLVL", "RANK"};
 
 bool IsPerProcess(std::string_view name) {
   const auto starts = [&](std::string_view prefix) { return name.starts_with(prefix); };
-  return name.ends_with("_RANK") || std::ranges::count(kPerProcessNames, name) > 0 ||
+  return name.ends_with("_RANK") ||
+         std::ranges::count(kPerProcessNames, name, &InlineText<7>::view) > 0 ||
          std::ranges::any_of(kPerProcessPrefixes, starts);
 }
 

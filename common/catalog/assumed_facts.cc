@@ -53,10 +53,9 @@ Status SetCudaDriver(std::string_view text, std::span<Device> devices, Snapshot&
 
 // "12.8" for 570. Empty for a branch that the catalog does not list.
 std::string CudaOfBranch(uint64_t branch) {
-  const CudaReleases releases = CudaReleases::BuiltIn();
-  for (uint32_t major = 0; major <= releases.Newest().major; ++major) {
+  for (uint32_t major = 0; major <= NewestCuda().major; ++major) {
     for (uint32_t minor = 0; minor <= 9; ++minor) {
-      const auto first = Version::Parse(releases.DriverFor({major, minor}));
+      const auto first = Version::Parse(DriverForCuda({major, minor}));
       if (first && first->parts[0] == branch) return Cat(major, '.', minor);
     }
   }

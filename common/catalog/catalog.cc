@@ -48,7 +48,8 @@ bool Catalog::HasBuiltInIntelChip(std::string_view name) {
 }
 
 std::optional<Vendor> Catalog::VendorOfBuiltInFamily(std::string_view name) {
-  for (const Vendor vendor : {Vendor::kNvidia, Vendor::kAmd, Vendor::kIntel}) {
+  // The built-in gates name only Intel's.
+  for (const Vendor vendor : {Vendor::kIntel, Vendor::kAmd, Vendor::kNvidia}) {
     if (HasLine(vendor, Cat("family = ", name))) return vendor;
   }
   return std::nullopt;

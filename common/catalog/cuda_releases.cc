@@ -1,8 +1,9 @@
 #include "common/catalog/cuda_releases.h"
 
 #include <algorithm>
+#include <array>
 
-#include "common/base/entries.h"
+#include "common/base/inline_text.h"
 #include "common/base/text.h"
 #include "common/model/version.h"
 
@@ -12,6 +13,61 @@ namespace {
 constexpr std::string_view kReleasesText =
 #include "cuda_releases.catalog.inc"
     ;
+
+struct Release {
+  MajorMinor cuda;
+  MajorMinor ptx;
+  bool zstd = false;
+  InlineText<15> driver;
+  InlineText<31> loads;
+};
+
+constexpr MajorMinor VersionIn(std::string_view text) {
+  MajorMinor version;
+  uint32_t* number = &version.major;
+  for (const char c : text) {
+    if (c == '.') number = &version.minor;
+    if (IsDigit(c)) *number = *number * 10 + static_cast<uint32_t>(c - '0');
+  }
+  return version;
+}
+
+constexpr size_t kReleaseCount = [] {
+  size_t count = 0;
+  for (size_t at = 1; at < kReleasesText.size(); ++at) {
+    count += kReleasesText[at] == '[' && kReleasesText[at - 1] == '\n' ? 1 : 0;
+  }
+  return count;
+}();
+
+// Read by the compiler, since every has_code needs it. A line of another form does not compile.
+constexpr auto kReleases = [] {
+  std::array<Release, kReleaseCount> releases;
+  size_t count = 0;
+  for (std::string_view rest = kReleasesText; !rest.empty();) {
+    const std::string_view line = rest.substr(0, rest.find('\n'));
+    rest.remove_prefix(std::min(line.size() + 1, rest.size()));
+    if (line.empty() || line[0] == '#') continue;
+    if (line[0] == '[') {
+      releases.at(count++).cuda = VersionIn(line);
+      continue;
+    }
+    Release& release = releases.at(count - 1);
+    const std::string_view value = line.substr(line.rfind(' ', line.find('=') + 1) + 1);
+    if (line.starts_with("ptx = ")) {
+      release.ptx = VersionIn(value);
+    } else if (line.starts_with("driver = ")) {
+      release.driver = decltype(release.driver)(value);
+    } else if (line.starts_with("loads = ")) {
+      release.loads = decltype(release.loads)(value);
+    } else if (line == "zstd = yes") {
+      release.zstd = true;
+    } else {
+      throw "cuda_releases.catalog has an unknown line";
+    }
+  }
+  return releases;
+}();
 
 }  // namespace
 
@@ -24,33 +80,21 @@ std::optional<MajorMinor> MajorMinor::Parse(std::string_view text) {
 
 std::string MajorMinor::Text() const { return Cat(major, '.', minor); }
 
-CudaReleases CudaReleases::BuiltIn() {
-  CudaReleases all;
-  Result<std::vector<Entry>> entries = ParseEntries(kReleasesText, "cuda_releases.catalog");
-  for (Entry& entry : *entries) {
-    const MajorMinor version =
-        MajorMinor::Parse(entry.is_section ? entry.key : entry.value).value_or(MajorMinor());
-    if (entry.is_section) all.releases_.push_back({version});
-    Release& release = all.releases_.back();
-    if (entry.key == "ptx") release.ptx = version;
-    if (entry.key == "zstd") all.first_for_zstd_ = release.cuda;
-    if (entry.key == "driver") release.driver = entry.value;
-    if (entry.key == "loads") release.loads = entry.value;
-  }
-  return all;
-}
-
-std::optional<MajorMinor> CudaReleases::FirstForPtx(MajorMinor ptx) const {
-  if (ptx < releases_.front().ptx) return MajorMinor();
-  for (const Release& release : releases_) {
+std::optional<MajorMinor> FirstCudaForPtx(MajorMinor ptx) {
+  if (ptx < kReleases.front().ptx) return MajorMinor();
+  for (const Release& release : kReleases) {
     if (release.ptx >= ptx) return release.cuda;
   }
   return std::nullopt;
 }
 
-std::optional<MajorMinor> CudaReleases::FirstToLoad(std::string_view target,
-                                                    std::string_view chip) const {
-  for (const Release& release : releases_) {
+MajorMinor FirstCudaForZstd() {
+  constexpr MajorMinor kFirst = std::ranges::find_if(kReleases, &Release::zstd)->cuda;
+  return kFirst;
+}
+
+std::optional<MajorMinor> FirstCudaToLoad(std::string_view target, std::string_view chip) {
+  for (const Release& release : kReleases) {
     const std::string_view loads = release.loads;
     const size_t start = loads.find(target, chip.size());
     if (loads.empty() || loads.substr(0, loads.find(' ')) != chip || start == loads.npos) continue;
@@ -59,9 +103,11 @@ std::optional<MajorMinor> CudaReleases::FirstToLoad(std::string_view target,
   return std::nullopt;
 }
 
-std::string_view CudaReleases::DriverFor(MajorMinor cuda) const {
-  const auto found = std::ranges::find(releases_, cuda, &Release::cuda);
-  return found == releases_.end() ? std::string_view() : found->driver;
+MajorMinor NewestCuda() { return kReleases.back().cuda; }
+
+std::string_view DriverForCuda(MajorMinor cuda) {
+  const auto* found = std::ranges::find(kReleases, cuda, &Release::cuda);
+  return found == kReleases.end() ? std::string_view() : found->driver.view();
 }
 
 }  // namespace capsd

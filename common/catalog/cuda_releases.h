@@ -6,7 +6,6 @@
 #include <optional>
 #include <string>
 #include <string_view>
-#include <vector>
 
 namespace capsd {
 
@@ -23,31 +22,15 @@ struct MajorMinor {
 };
 
 // Every version that these functions give is the CUDA version that a driver reports.
-class CudaReleases {
- public:
-  // Parses the embedded data on each call, so keep the result.
-  static CudaReleases BuiltIn();
 
-  // The first that compiles this PTX. Nothing if it is newer than every listed release.
-  std::optional<MajorMinor> FirstForPtx(MajorMinor ptx) const;
-  MajorMinor FirstForZstd() const { return first_for_zstd_; }
-  // The first that loads `target`'s cubins on a chip for which the general rules do not promise it.
-  std::optional<MajorMinor> FirstToLoad(std::string_view target, std::string_view chip) const;
-  MajorMinor Newest() const { return releases_.back().cuda; }
+// The first that compiles this PTX. Nothing if it is newer than every listed release.
+std::optional<MajorMinor> FirstCudaForPtx(MajorMinor ptx);
+MajorMinor FirstCudaForZstd();
+// The first that loads `target`'s cubins on a chip for which the general rules do not promise it.
+std::optional<MajorMinor> FirstCudaToLoad(std::string_view target, std::string_view chip);
+MajorMinor NewestCuda();
 
-  // "595" for 13.2. Empty if it is not listed.
-  std::string_view DriverFor(MajorMinor cuda) const;
-
- private:
-  struct Release {
-    MajorMinor cuda;
-    MajorMinor ptx;
-    std::string driver;
-    std::string loads;
-  };
-
-  std::vector<Release> releases_;
-  MajorMinor first_for_zstd_;
-};
+// "595" for 13.2. Empty if it is not listed.
+std::string_view DriverForCuda(MajorMinor cuda);
 
 }  // namespace capsd

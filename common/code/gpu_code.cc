@@ -54,7 +54,9 @@ Status ParseImage(std::string_view word, CodeUnits& units) {
 
 Status ParseUnits(std::string_view line, GpuCode& code) {
   CodeUnits units;
-  for (const std::string_view word : Words(line)) {
+  const std::vector<std::string_view> words = Words(line);
+  units.images.reserve(words.size());
+  for (const std::string_view word : words) {
     if (const auto count = ParseUint(word)) {
       units.count = std::clamp<uint64_t>(*count, 1, kMaxCount);
     } else if (word == "stub") {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <map>
 
 #include "common/base/inline_text.h"
 #include "common/base/text.h"
@@ -109,21 +110,24 @@ struct LoadableCode::Fate {
   }
 };
 
-LoadableCode::LoadableCode(GpuCode code)
-    : code_(std::move(code)), releases_(CudaReleases::BuiltIn()) {
+LoadableCode::LoadableCode(GpuCode code) : code_(std::move(code)) {
   images_.reserve(code_.units.size());
+  std::map<std::string_view, std::optional<CodeTarget>> targets;  // Most units repeat the same few.
   for (const CodeUnits& units : code_.units) {
     std::vector<Image>& images = images_.emplace_back();
+    images.reserve(units.images.size());
     for (const CodeImage& image : units.images) {
       Image& known = images.emplace_back(Image{VendorOfTarget(image.target)});
-      if (known.vendor != Vendor::kIntel) known.target = ParseCodeTarget(image.target);
+      if (known.vendor == Vendor::kIntel) continue;
+      const auto [parsed, is_new] = targets.try_emplace(image.target);
+      if (is_new) parsed->second = ParseCodeTarget(image.target);
+      known.target = parsed->second;
       if (known.vendor != Vendor::kNvidia) continue;
       // Within a major version, a cubin from a newer toolkit loads on an older driver.
-      const std::optional<MajorMinor> for_ptx = releases_.FirstForPtx(image.ptx);
+      const std::optional<MajorMinor> for_ptx = FirstCudaForPtx(image.ptx);
       known.need.unlisted = !for_ptx;
-      known.need.cuda =
-          std::max({MajorMinor{units.cuda_major}, for_ptx.value_or(releases_.Newest()),
-                    image.zstd ? releases_.FirstForZstd() : MajorMinor()});
+      known.need.cuda = std::max({MajorMinor{units.cuda_major}, for_ptx.value_or(NewestCuda()),
+                                  image.zstd ? FirstCudaForZstd() : MajorMinor()});
     }
     if (units.alternative.empty() || images.empty()) continue;
     const std::pair alternative(images[0].vendor, units.alternative);
@@ -147,7 +151,7 @@ LoadableCode::Fate LoadableCode::FateOf(const CodeImage& image, const Image& kno
   Fate fate{is_ptx ? kCompiled : kReady, known.need};
   if (known.vendor == Vendor::kNvidia) {
     if (loading.truth == Truth::kUnknown && device.arch) {
-      const auto first = releases_.FirstToLoad(image.target, Name(*device.arch));
+      const auto first = FirstCudaToLoad(image.target, Name(*device.arch));
       if (first && (driver.cuda ? *driver.cuda >= *first : driver.imagined)) {
         loading.truth = Truth::kYes;
         fate.need = std::max(fate.need, {*first});

@@ -111,7 +111,6 @@ class LoadableCode {
                                const CudaDriver& driver) const;
 
   GpuCode code_;
-  CudaReleases releases_;
   std::vector<std::vector<Image>> images_;  // As code_.units and their images.
   std::vector<std::pair<Vendor, std::string>> alternatives_;
 };

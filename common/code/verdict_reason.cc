@@ -44,7 +44,7 @@ std::string Counts(const CodeVerdict& verdict, const Device& device) {
 std::string LoadableCode::Describe(const DriverNeed& need) const {
   if (need == DriverNeed()) return "";
   if (need.unlisted) return Cat("a CUDA after ", need.cuda.Text());
-  const std::string_view driver = releases_.DriverFor(need.cuda);
+  const std::string_view driver = DriverForCuda(need.cuda);
   return Cat("CUDA ", need.cuda.Text(), driver.empty() ? "" : Cat(" (driver ", driver, ')'));
 }
 

@@ -7,6 +7,7 @@
 
 #include <span>
 
+#include "common/base/inline_text.h"
 #include "common/base/text.h"
 #include "common/model/version.h"
 
@@ -14,7 +15,7 @@ namespace capsd {
 namespace {
 
 struct LegacyName {
-  std::string_view name;
+  InlineText<15> name;
   bool certain;
 };
 

@@ -88,8 +88,10 @@ std::optional<PackageVersion> PackageVersion::Parse(std::string_view text) {
     version.epoch_ = *number;
     number = reader.Number();
   }
+  if (!number) return std::nullopt;
+  version.release_.reserve(3);
   for (; number; number = reader.Number(".")) version.release_.push_back(*number);
-  if (version.release_.empty()) return std::nullopt;
+  if (reader.rest().empty() && !reader.overflowed()) return version;
 
   const auto take_phase = [&](Phase phase, std::initializer_list<std::string_view> spellings) {
     const std::optional<uint64_t> found = reader.Suffix(spellings);

@@ -9,6 +9,7 @@
 #include <string_view>
 #include <vector>
 
+#include "common/base/inline_text.h"
 #include "common/model/device.h"
 #include "common/model/runtime_setup.h"
 
@@ -43,7 +44,7 @@ struct Backend {
 };
 
 // The names that `node_library(...)` takes. common/library has a row for each.
-inline constexpr std::string_view kLibraryNames[] = {
+inline constexpr InlineText<15> kLibraryNames[] = {
     "cuda_runtime",   "cuda_toolkit", "nvrtc", "cublas",     "cudnn",
     "cudnn_frontend", "nccl",         "rocm",  "hip",        "rocblas",
     "hipblaslt",      "miopen",       "rccl",  "level_zero", "onednn",

@@ -52,6 +52,8 @@ std::string TemporaryPrefix(const std::string& path) {
 }  // namespace
 
 Error SystemError(std::string_view what, int number) {
+  // Searches meet this one all the time, and a process's first strerror is slow.
+  if (number == ENOENT) return Error{Cat(Printable(what), ": No such file or directory"), number};
   char buffer[128];
   return Error{Cat(Printable(what), ": ", ::strerror_r(number, buffer, sizeof buffer)), number};
 }

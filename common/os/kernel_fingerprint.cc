@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "common/base/inline_text.h"
 #include "common/base/text.h"
 
 namespace capsd {
@@ -10,8 +11,8 @@ namespace {
 constexpr std::string_view kPciDevices = "/sys/bus/pci/devices/";
 
 struct KernelNames {
-  std::string_view pci_vendor;
-  std::string_view modules;
+  InlineText<7> pci_vendor;
+  InlineText<15> modules;
 };
 
 // In the order of kVendors.

@@ -103,7 +103,11 @@ Truth Evaluator::Value(const ExpressionNode& node, const Device* device, Bound b
     if (bound.facts != Bound::Facts::kNone && IsOpen(node, device, bound.facts)) {
       return bound.toward;
     }
-    return TermValue(node, device, nullptr);
+    if (!node.reads_device || node.term.facts.empty()) return TermValue(node, device, nullptr);
+    if (last_.node != &node || last_.device != device) {
+      last_ = {&node, device, TermValue(node, device, nullptr)};
+    }
+    return last_.value;
   }
   if (node.kind == Kind::kGate) return Value(node.gate->root, device, bound);
   if (node.kind == Kind::kNot) {

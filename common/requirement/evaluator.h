@@ -19,7 +19,7 @@ inline const Device* RepresentativeOf(const ViewDevice& entry, const Expression&
   return expression.reads_links ? entry.device : entry.representative;
 }
 
-// Allocates nothing unless a reason is asked for.
+// Allocates nothing unless a reason is asked for. For one thread.
 class Evaluator {
  public:
   Evaluator(const View& view, const JobFacts& facts) : view_(view), facts_(facts) {}
@@ -41,6 +41,15 @@ class Evaluator {
 
   const View& view_;
   const JobFacts& facts_;
+
+  // Of the last term that held a job's fact against a device, as has_code does. Such a term is
+  // costly, and is met again for each bound and for each level of an explanation.
+  struct Judged {
+    const ExpressionNode* node = nullptr;
+    const Device* device = nullptr;
+    Truth value = Truth::kUnknown;
+  };
+  mutable Judged last_;
 };
 
 }  // namespace capsd

@@ -103,7 +103,7 @@ std::string Token::Value() const {
 
 Result<std::vector<Token>> Tokenize(const SourceText& source) {
   std::vector<Token> tokens;
-  tokens.reserve(source.text.size() / 4 + 2);
+  tokens.reserve(source.text.size() / 3 + 2);
   std::string_view after_last = source.text;
   for (std::string_view rest = SkipBlanks(source.text); !rest.empty();) {
     const auto token = ReadToken(source, rest);

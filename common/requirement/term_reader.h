@@ -48,6 +48,7 @@ class TermReader {
   template <typename Value, typename Read>
   Result<Comparison<Value>> ReadComparison(const Read& read) const {
     Comparison<Value> comparison{.accepted = Accepted(), .excluded = syntax_.is_excluded};
+    comparison.values.reserve(syntax_.values.size());
     for (const Token& token : syntax_.values) {
       Result<Value> value = read(token);
       if (!value) return ErrorAt(token.text, value.error().message);
