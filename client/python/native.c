@@ -72,7 +72,7 @@ static PyObject* Append(PyObject* list, PyObject* item) {
 
 /* This thread's state while it is in libcapsd, which may call back. */
 static _Thread_local PyThreadState* waiting;
-/* The Checker that this thread is putting a question to. */
+/* The _Checker that this thread is putting a question to. */
 static _Thread_local PyObject* asked;
 
 static void ReleaseLock(void) { waiting = PyEval_SaveThread(); }

@@ -104,7 +104,9 @@ Cache Cache::WithoutDirectory() const {
 Result<std::string> Cache::Get(const CacheQuery& query,
                                const std::function<Result<CacheValue>()>& work) const {
   // The boot id keeps nodes apart where the temporary directory is a shared one.
-  const std::string key = Cat(CAPSD_VERSION "\n", ReadBootId(Root()), '\n', query.key);
+  std::shared_ptr<const std::string> boot_id = boot_id_.Get();
+  if (!boot_id) boot_id_.Put(boot_id = std::make_shared<std::string>(ReadBootId(Root())));
+  const std::string key = Cat(CAPSD_VERSION "\n", *boot_id, '\n', query.key);
   const uint64_t hash = std::hash<std::string>()(key);
   if (memory_) {
     if (auto kept = Accept(memory_->Read(hash), key, query)) return *std::move(kept);

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "common/base/environment.h"
+#include "common/base/last_value.h"
 #include "common/base/result.h"
 #include "common/os/child.h"
 
@@ -65,6 +66,7 @@ class Cache {
   bool directory_is_named_ = false;
   Interrupted interrupted_;
   std::shared_ptr<Memory> memory_;
+  LastValue<std::string> boot_id_;
 };
 
 }  // namespace capsd

@@ -9,8 +9,9 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Union
 
-from . import _checker, _native
-from ._checker import Checker
+import capsd
+
+from . import _Checker, _native
 from ._host import normalize
 from ._job_facts import Fact
 from ._records import read_node
@@ -48,12 +49,12 @@ def assume(
     cuda_build(...) also to a version, and has_code(...) to targets such as "sm_80 compute_90".
     """
     imagined = Machine(machine, packages or {}, facts or {})
-    outer = _checker.assumed, _checker.assumed_name
-    _checker.assumed, _checker.assumed_name = imagined, repr(vars(imagined))
+    outer = capsd._assumed, capsd._assumed_name
+    capsd._assumed, capsd._assumed_name = imagined, repr(vars(imagined))
     try:
         yield
     finally:
-        _checker.assumed, _checker.assumed_name = outer
+        capsd._assumed, capsd._assumed_name = outer
 
 
 class Machine:
@@ -73,7 +74,7 @@ class Machine:
             raise TypeError(f"a machine is a str or a Path, not {type(machine).__name__}")
         self.options = [source, ("masks", "off")]
         self.facts: dict[tuple[str, ...], Fact] = {}
-        view = Checker([], self)
+        view = _Checker([], self)
         for name, version in packages.items():
             self._add_package(name, version)
         for term, value in facts.items():
@@ -101,7 +102,7 @@ class Machine:
         if build := _build_of(version):
             self.facts["build", name] = ("yes", build, "")
 
-    def _add_fact(self, term: str, value: Value, view: Checker) -> None:
+    def _add_fact(self, term: str, value: Value, view: _Checker) -> None:
         function, arguments = _parse(term, view)
         kind = _KINDS[function][0]
         takes_text = kind not in ("symbol", "parameter")
@@ -144,7 +145,7 @@ def _key(kind: str, keys: tuple[str, ...]) -> tuple[str, ...]:
     return (kind, *full)
 
 
-def _parse(term: str, view: Checker) -> tuple[str, tuple[str, ...]]:
+def _parse(term: str, view: _Checker) -> tuple[str, tuple[str, ...]]:
     view._compile(term)
     try:
         call = ast.parse(term.strip(), mode="eval").body
@@ -159,7 +160,7 @@ def _parse(term: str, view: Checker) -> tuple[str, tuple[str, ...]]:
     )
 
 
-def _payload(term: str, function: str, value: bool | str, view: Checker) -> str:
+def _payload(term: str, function: str, value: bool | str, view: _Checker) -> str:
     if function == "has_code":
         if isinstance(value, str):
             view._compile(f"runs({value!r})")

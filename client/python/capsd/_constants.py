@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any
 
 import capsd
 
-from . import _checker
 from ._records import Device, DeviceList, Link, PartitionInfo, Tile
 
 if TYPE_CHECKING:
@@ -17,25 +16,25 @@ if TYPE_CHECKING:
 
 def traced_device(device: DeviceName, runtime: str | None) -> Device | str:
     """The device, or why there is none."""
-    found = _plain_device(_checker.fixed(device), runtime, _checker.assumed_name)
+    found = _plain_device(capsd._fixed(device), runtime, capsd._assumed_name)
     return found if isinstance(found, str) else _from_plain(found)
 
 
 def list_devices(traced: bool, runtime: str | None) -> DeviceList:
-    known, candidates, whose, certain, note = _list_devices(traced, runtime, _checker.assumed_name)
+    known, candidates, whose, certain, note = _list_devices(traced, runtime, capsd._assumed_name)
     if traced:
         known = [_from_plain(each) for each in known]
         candidates = [_from_plain(each) for each in candidates]
     return DeviceList(known, whose, certain, note, candidates)
 
 
-@_checker.constant
+@capsd._constant
 def _plain_device(device: DeviceName, runtime: str | None, machine: str) -> Any:
     found = capsd._recall("device", None, device, None, runtime, machine)
     return found if isinstance(found, str) else _to_plain(found)
 
 
-@_checker.constant
+@capsd._constant
 def _list_devices(plain: bool, runtime: str | None, machine: str) -> tuple[Any, ...]:
     """The devices are the caller's own, since a dict can be changed."""
     found: DeviceList = capsd._recall("devices", None, None, None, runtime, machine)

@@ -5,8 +5,7 @@ from __future__ import annotations
 import os
 import sys
 
-from . import _native
-from ._checker import Checker, is_name, scope_of
+from . import _Checker, _is_name, _native, _scope_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -84,7 +83,7 @@ def current_device(runtime: str | None, machine: Machine | None) -> DeviceName:
 
 
 def locate(
-    view: Checker, device: DeviceName
+    view: _Checker, device: DeviceName
 ) -> tuple[_native.ViewHandle | None, Callable[[], int]]:
     """The handle whose ordinals a name has, unless it is no GPU's, and what gives the ordinal."""
     kind, index = parse(device)
@@ -100,17 +99,17 @@ def locate(
     else:
         raise ValueError(f"{device!r} is no device of the runtime {options['runtime']}")
     if index is not None:
-        return handle, scope_of(index, None)[1].__index__
+        return handle, _scope_of(index, None)[1].__index__
     machine = view._machine
     return handle, lambda: current_index(kind, machine) or 0
 
 
-def _choose_runtime(view: Checker, runtimes: tuple[str, ...]) -> _native.ViewHandle:
+def _choose_runtime(view: _Checker, runtimes: tuple[str, ...]) -> _native.ViewHandle:
     """PyTorch's build decides. Failing that, whichever has devices, or else the installed build."""
 
     def may_be(runtime: str, requirement: str) -> bool:
         compiled = view._compile(requirement)
-        return _native.test(view, handles[runtime], compiled, *scope_of(None, 1)) != 0
+        return _native.test(view, handles[runtime], compiled, *_scope_of(None, 1)) != 0
 
     if len(runtimes) == 1:
         return _native.for_runtime(view._handle, runtimes[0])
@@ -136,7 +135,7 @@ def _preferred_runtime() -> str | None:
     return chosen if chosen in RUNTIMES["cuda"] else None
 
 
-def find_device(view: Checker, device: DeviceName) -> Device:
+def find_device(view: _Checker, device: DeviceName) -> Device:
     from ._errors import DeviceError
     from ._records import read_devices
 
@@ -148,7 +147,7 @@ def find_device(view: Checker, device: DeviceName) -> Device:
     found = read_devices(handle)
     if ordinal < len(found):
         return found[ordinal]._copy(read_only=True)
-    name = str(device) if is_name(device) else f"device {ordinal}"
+    name = str(device) if _is_name(device) else f"device {ordinal}"
     if not found.certain:
         raise DeviceError(f"which GPU {name} is cannot be told: {found.note}")
     raise DeviceError(f"there is no {name}: {found.note or f'this process has {len(found)}'}")

@@ -1,12 +1,12 @@
 """The package's exceptions."""
 
-from ._checker import Answer
+from . import Answer
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
-    from ._checker import Fields
+    from . import _Fields
 
 
 class Error(Exception):
@@ -41,7 +41,7 @@ class RequirementNotMet(Error, RuntimeError):
         return self._message
 
 
-def no_choice(choices: "Sequence[object]", answers: "Sequence[Fields]") -> Exception:
+def no_choice(choices: "Sequence[object]", answers: "Sequence[_Fields]") -> Exception:
     """The exception of a select that has no default."""
     if not answers:
         return ValueError("select needs a choice or a default")

@@ -3,11 +3,10 @@
 import os
 import sys
 
-from . import _native
-from ._checker import VERDICTS, Checker, search_path
+from . import _VERDICTS, _Checker, _native, _search_path
 from ._job_facts import Fact, find_package, found_elsewhere, is_archive, only_plain_directories
 
-_CODES: "dict[str, int]" = {verdict: code for code, verdict in VERDICTS.items()}
+_CODES: "dict[str, int]" = {verdict: code for code, verdict in _VERDICTS.items()}
 
 
 def own_program() -> str:
@@ -28,7 +27,7 @@ def find_in_library(kind: str, *keys: str, archives: bool = True) -> Fact:
     flags.update({"-S": sys.flags.no_site, "-B": sys.dont_write_bytecode})
     options = [f"python_flag={flag}" for flag in flags if flags[flag]]
     options += [
-        f"python_path={entry}" for entry in search_path() if archives or not is_archive(entry)
+        f"python_path={entry}" for entry in _search_path() if archives or not is_archive(entry)
     ]
     if program := own_program():
         options.append(f"python={program}")
@@ -36,7 +35,7 @@ def find_in_library(kind: str, *keys: str, archives: bool = True) -> Fact:
         kind, tuple(map(os.fsencode, keys)), tuple(map(os.fsencode, options))
     )
     return (
-        VERDICTS[present],
+        _VERDICTS[present],
         payload.decode("utf-8", "surrogateescape"),
         detail.decode("utf-8", "replace"),
     )
@@ -58,7 +57,7 @@ def find_fact(kind: str, *keys: str) -> Fact:
     return find_in_library(kind, *keys, archives=False)
 
 
-def find_for(view: "Checker | None", kind: str, *keys: str) -> Fact:
+def find_for(view: "_Checker | None", kind: str, *keys: str) -> Fact:
     """As the view's machine has it. A view whose answers are remembered learns what it rests on."""
     if view is not None and view._machine is not None:
         return view._machine.find_fact(kind, *keys)
@@ -69,7 +68,7 @@ def find_for(view: "Checker | None", kind: str, *keys: str) -> Fact:
     return find_fact(kind, *keys)
 
 
-def look_up(view: Checker, kind: str, keys: "list[str]") -> "tuple[int, bytes, bytes]":
+def look_up(view: _Checker, kind: str, keys: "list[str]") -> "tuple[int, bytes, bytes]":
     present, payload, detail = find_for(view, kind, *keys)
     payload_bytes = payload.encode("utf-8", "surrogateescape")
     return _CODES[present], payload_bytes, detail.encode("utf-8", "replace")

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import capsd
 
-from . import _checker, _devices, _native
-from ._checker import Checker
+from . import _Checker, _devices, _native
 from ._errors import DeviceError, MetadataError, RequirementError, SourceError
 
 TYPE_CHECKING = False
@@ -21,22 +20,22 @@ def current_device_of(
 ) -> Callable[[], DeviceName] | None:
     """If the question is about the framework's current device: what gives that one's name."""
     if device is None and question == "device":
-        return lambda: _devices.current_device(runtime, _checker.assumed)
-    if not _checker.is_name(device):
+        return lambda: _devices.current_device(runtime, capsd._assumed)
+    if not capsd._is_name(device):
         return None
     kind, index = _devices.parse(device)
     if index is not None or kind not in _devices.RUNTIMES:
         return None
-    return lambda: f"{kind}:{_devices.current_index(kind, _checker.assumed) or 0}"
+    return lambda: f"{kind}:{_devices.current_index(kind, capsd._assumed) or 0}"
 
 
 def ask(
     question: str, subject: Any, device: DeviceName, at_least: int | None, runtime: str | None
-) -> tuple[Checker | None, Any]:
+) -> tuple[_Checker | None, Any]:
     """The view that answered, if the answer can be remembered, and the answer."""
     if question in ("version", "build"):
         return _ask_of_package(question, subject)
-    if _checker.is_name(device) and _devices.parse(device)[0] not in _devices.RUNTIMES:
+    if capsd._is_name(device) and _devices.parse(device)[0] not in _devices.RUNTIMES:
         try:  # A CPU must not wait for a probe. Only a name that the node defines needs one.
             return _ask_view(_view_of_no_gpu(), question, subject, device, at_least)
         except RequirementError:
@@ -44,15 +43,15 @@ def ask(
     return _ask_view(capsd._open(runtime), question, subject, device, at_least)
 
 
-def _view_of_no_gpu() -> Checker:
-    view = Checker([] if _checker.assumed else [("assume", "none")], _checker.assumed)
+def _view_of_no_gpu() -> _Checker:
+    view = _Checker([] if capsd._assumed else [("assume", "none")], capsd._assumed)
     view._conditions = []
     return view
 
 
 def _ask_view(
-    view: Checker, question: str, subject: Any, device: DeviceName, at_least: int | None
-) -> tuple[Checker, Any]:
+    view: _Checker, question: str, subject: Any, device: DeviceName, at_least: int | None
+) -> tuple[_Checker, Any]:
     if question == "check":
         return view, view._answers("", [subject], device, at_least)[0]
     if question == "select":
@@ -67,13 +66,13 @@ def _ask_view(
         return view, str(error)
 
 
-def _ask_of_package(question: str, name: str) -> tuple[Checker | None, Any]:
+def _ask_of_package(question: str, name: str) -> tuple[_Checker | None, Any]:
     from ._host import find_for, normalize
 
     if not isinstance(name, str):
         raise TypeError(f"a distribution's name is a str, not {type(name).__name__}")
     try:
-        view: Checker | None = _view_of_no_gpu()
+        view: _Checker | None = _view_of_no_gpu()
     except SourceError:  # A bad variable or gates file has nothing to do with packages.
         view = None
     kind = "build" if question == "build" else "package"

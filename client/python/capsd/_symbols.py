@@ -12,8 +12,7 @@ from importlib.machinery import PathFinder
 from importlib.util import find_spec
 from types import ModuleType
 
-from . import _job_facts
-from ._checker import search_path
+from . import _job_facts, _search_path
 from ._host import find_in_library, own_program
 from ._job_facts import CHILD_VARIABLE, Fact, import_symbol, judge, quote
 
@@ -26,7 +25,7 @@ def find_symbol(module: str, symbol: str, argument: str = "") -> Fact:
     try:
         if fact := _look_up(module, symbol, argument):
             return fact
-        on_path = PathFinder.find_spec(top, search_path()) is not None
+        on_path = PathFinder.find_spec(top, _search_path()) is not None
         file = _file_of(sys.modules.get(top))
         if fact := _without_child(module, symbol, argument, on_path or bool(file)):
             return fact

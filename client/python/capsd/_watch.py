@@ -5,8 +5,7 @@ from __future__ import annotations
 import os
 import sys
 
-from . import _native
-from ._checker import search_path
+from . import _native, _search_path
 from ._host import normalize
 
 TYPE_CHECKING = False
@@ -20,7 +19,7 @@ _ABSENT = object()
 
 def watch_fact(view: _native.ViewHandle, kind: str, *keys: str) -> list[Callable[[], bool]]:
     """Has the view watch the fact's files. Returns the other conditions under which it holds."""
-    files = [entry or "." for entry in search_path()]
+    files = [entry or "." for entry in _search_path()]
     finders = list(sys.meta_path)
     conditions = [lambda: finders == sys.meta_path]
     if kind in ("symbol", "parameter"):
@@ -61,7 +60,7 @@ def _module_files(module: str) -> list[str]:
     from importlib.machinery import PathFinder
 
     files: list[str] = []
-    path = search_path()
+    path = _search_path()
     for part in module.split("."):
         spec = PathFinder.find_spec(part, path) if path else None
         if spec is None:
