@@ -94,6 +94,13 @@ TEST(Entries, JoinedAndPastedFilesReadLikeCleanOnes) {
   EXPECT_TRUE(Contains(Listed("a\u200b = 1\n"), "'a<U+200b> = 1'"));
 }
 
+TEST(Entries, OnePastedBlankIsMendedWhereverItStands) {
+  for (size_t length = 1; length <= 17; ++length) {
+    const std::string key(length, 'a');
+    EXPECT_EQ(Listed(key + " = 1\u00a0"), "1 " + key + "=1 ()|");
+  }
+}
+
 TEST(Entries, ASemicolonStartsACommentOnlyWhereItIsAskedTo) {
   const std::string text = "a = /dir/b;c ; labels\n";
   EXPECT_EQ(ParseEntries(text, "f")->at(0).value, "/dir/b;c ; labels");

@@ -55,6 +55,20 @@ TEST(Root, LinksStayInside) {
   EXPECT_EQ(root.Read("/loop").error().system_error, ELOOP);
 }
 
+TEST(Root, OnlyAShortFileHasAValue) {
+  const TempDir directory;
+  directory.Write("longest", std::string(4096, 'x'));
+  directory.Write("longer", std::string(4097, 'x'));
+  directory.Write("blank", " \n");
+  directory.MakeDirectory("directory");
+  ASSERT_EQ(::mkfifo(directory.Path("pipe").c_str(), 0600), 0);
+  const Root root(directory.path());
+  EXPECT_EQ(root.ReadValue("/longest"), std::string(4096, 'x'));
+  for (const char* path : {"/longer", "/blank", "/directory", "/pipe", "/missing"}) {
+    EXPECT_EQ(root.ReadValue(path), std::nullopt) << path;
+  }
+}
+
 Result<std::string> AskShell(const std::string& script, std::chrono::milliseconds timeout = 60s) {
   return AskChild({"/bin/sh", "-c", script}, {{"PATH", "/usr/bin:/bin"}}, timeout, 1000);
 }

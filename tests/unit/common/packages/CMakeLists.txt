@@ -1,0 +1,1 @@
+capsd_test(distribution_test SOURCES distribution_test.cc DEPS capsd_packages)
