@@ -118,7 +118,8 @@ static_assert(std::equal(std::begin(kLibraryTable), std::end(kLibraryTable),
 
 // Null if there is none of that name.
 constexpr const LibraryRow* FindLibraryRow(std::string_view name) {
-  const auto* row = std::ranges::find(kLibraryTable, name, &LibraryRow::name);
+  const auto* row = std::ranges::find_if(kLibraryTable,
+                                         [&](const LibraryRow& each) { return each.name == name; });
   return row != std::end(kLibraryTable) ? row : nullptr;
 }
 

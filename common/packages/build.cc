@@ -77,7 +77,8 @@ std::optional<Builds> BuildOfVersion(std::string_view version) {
 std::optional<Build> BuildOfDependency(std::string_view soname) {
   // auditwheel puts a hash after the stem: libcudart-1a2b3c4d.so.12.
   const std::string_view stem = soname.substr(0, soname.find_first_of(".-"));
-  const auto* found = std::ranges::find(kDependencies, stem, &Dependency::stem);
+  const auto* found = std::ranges::find(kDependencies, stem,
+                                        [](const Dependency& each) { return each.stem.view(); });
   if (found == std::end(kDependencies)) return std::nullopt;
   const size_t suffix = soname.find(".so.");
   if (!found->gives_major || suffix == soname.npos) return Build{found->vendor};
