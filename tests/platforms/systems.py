@@ -64,6 +64,7 @@ def bare_debian(release, root):
 
 def glibc_only(arch, root):
     """glibc 2.28's loader and libraries, and nothing else."""
+    succeed(SOURCE_DIR / "scripts/install-deps", "package", arch)
     libraries = TOOLS / f"glibc-{arch}/lib64"
     shutil.copytree(libraries, root / "lib64", symlinks=True)
     (root / "lib").symlink_to("lib64")
