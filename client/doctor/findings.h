@@ -59,6 +59,10 @@ void CheckExtensions(const Software& in, const Imports& imports, SymbolTables& t
                      Report& report);
 void CheckPins(const Software& in, Report& report);
 
+// For CheckLibraries, of one framework. False if overwritten files left a library unjudged.
+bool CheckLibraryCopies(const Software& in, const Package& framework, JobLibraries& loads,
+                        SymbolTables& tables, Report& report);
+
 // Then those that it has on this machine:
 void CheckDevices(const Inputs& in, Report& report);
 void CheckImage(const Inputs& in, Report& report);
