@@ -86,6 +86,8 @@ def test_an_assumed_build_is_that_of_an_installed_one(capsd, site, version, buil
         ("rtx5090", "2.7.0+cu128", "yes"),
         ("h100", "2.11.0", "unknown"),
         ("mi300x", "2.11.0", "unknown"),
+        ("b580", "2.11.0", "unknown"),
+        ("b580", "2.11.0+xpu", "yes"),
         ("h100", "2.11.0+cpu", "no"),
     ],
 )

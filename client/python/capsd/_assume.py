@@ -164,7 +164,7 @@ class Machine:
         self._imply_symbol(name.replace("-", "_"), "")
         if name == "torch" and "+" not in version:
             # The gates fall back on these where the build is unknown, as it is here.
-            for platform in ("cuda", "hip"):
+            for platform in ("cuda", "hip", "xpu"):
                 key = ("symbol", "torch.version", f"{platform}.split")
                 self._facts[key] = ("unknown", "", "its build is not assumed")
 
