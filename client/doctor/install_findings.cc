@@ -36,16 +36,25 @@ void CheckReadable(const Software& in, const Package& package, Report& report) {
                            package.distribution.root, ", then install it again.")});
 }
 
+// Of the package itself, and of those that its import is known to need.
 void CheckEssential(const Software& in, const Package& package, Report& report) {
-  const auto lost =
-      FindLostFile(in.files(), package.distribution, package.Items(&PackageEntry::essential));
-  if (!lost) return;
-  report.Add({.id = "file-missing",
-              .severity = SeverityIfItFails(in, package),
-              .subject = package.name(),
-              .message = Cat(package.Label(), " has lost a file that its import needs"),
-              .detail = Cat(*lost, " was installed, and is gone."),
-              .remedy = Reinstall(in, package)});
+  std::vector<const Package*> needed = {&package};
+  for (const Pin& pin : package.pins) {
+    if (pin.certain && MatchesAny(package.Items(&PackageEntry::enforces), pin.name))
+      needed.push_back(in.installed.Find(pin.name));
+  }
+  for (const Package* each : needed) {
+    if (each == nullptr || report.Has("file-missing", each->name())) continue;
+    auto lost = FindLostFile(in.files(), each->distribution, each->Items(&PackageEntry::essential));
+    if (!lost) lost = FindLostModule(in.files(), in.installed.path, each->distribution);
+    if (!lost) continue;
+    report.Add({.id = "file-missing",
+                .severity = SeverityIfItFails(in, package),
+                .subject = each->name(),
+                .message = Cat(each->Label(), " has lost a file that its import needs"),
+                .detail = Cat(*lost, " was installed, and is gone."),
+                .remedy = Reinstall(in, *each)});
+  }
 }
 
 void CheckShadow(const Software& in, const Package& package, Report& report) {

@@ -130,18 +130,21 @@ void FindOwnLibraries(CompileSearch& search) {
   const auto catalog = search.software().catalog();
   const PackageEntry* package = catalog->EntryOf(distribution.name);
   if (package == nullptr || !package->predicted.empty()) return;  // Then can_load tells.
-  if (const auto lost = FindLostFile(search.files(), distribution, package->essential)) {
-    search.Lack(kCompilerMissing, *lost + " was installed, and is gone", "reinstall it");
-  }
+  auto lost = FindLostFile(search.files(), distribution, package->essential);
+  if (!lost) lost = FindLostModule(search.files(), *search.places.path, distribution);
+  if (lost) search.Lack(kCompilerMissing, *lost + " was installed, and is gone", "reinstall it");
 }
 
 void FindImports(CompileSearch& search) {
   const Distribution& distribution = *search.places.distribution;
   const auto names = ItemsFor(search.entry.imports, distribution.version);
-  for (const auto& [pin, installed, doubt] :
+  for (const auto& [pin, installed, doubt, lost] :
        FindUnmetPins(search.software(), *search.places.path, distribution, names)) {
     if (!doubt.empty()) {
       search.Lack(kCompilerInputMissing, doubt, "").verdict = Truth::kUnknown;
+    } else if (!lost.empty()) {
+      search.Lack(kCompilerInputMissing, Cat("it imports ", pin.name, ", and ", lost, " is gone"),
+                  "reinstall " + pin.name);
     } else if (installed.empty()) {
       search.Lack(kCompilerInputMissing, Cat("it imports ", pin.name, ", which is not installed"),
                   "install " + pin.name);

@@ -40,13 +40,18 @@ std::vector<std::string> JudgeLoads(const SoftwareEnvironment& software, const P
                                     const PackageEntry& framework, const Distribution& installed,
                                     const PythonPath& path) {
   const std::string examined(kExaminedPayload);
+  const auto gone = [](const std::string& file) -> std::vector<std::string> {
+    return {"no", "", Cat(file, " was installed, and is gone")};
+  };
   if (const auto lost = FindLostFile(software.files(), installed, framework.essential)) {
-    return {"no", "", Cat(*lost, " was installed, and is gone")};
+    return gone(*lost);
   }
+  if (const auto lost = FindLostModule(software.files(), path, installed)) return gone(*lost);
   const std::vector<UnmetPin> unmet =
       FindUnmetPins(software, path, installed, ItemsFor(framework.enforces, installed.version));
-  for (const auto& [pin, version, doubt] : unmet) {
+  for (const auto& [pin, version, doubt, lost] : unmet) {
     if (!doubt.empty()) continue;
+    if (!lost.empty()) return gone(lost);
     return {"no", "",
             Cat(installed.Label(), " needs ", Printable(pin.name + pin.specifiers), ", and ",
                 version.empty() ? "none" : Printable(version), " is installed")};

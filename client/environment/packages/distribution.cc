@@ -96,6 +96,14 @@ std::string UsualModuleOf(const Distribution& distribution) {
   return Join(Split(distribution.name, '-'), "_");
 }
 
+bool HasModule(const FileTree& files, const std::vector<std::string>& directories,
+               std::string_view module) {
+  return std::ranges::any_of(directories, [&](const std::string& directory) {
+    return files.Exists(Cat(directory, '/', module, "/__init__.py")) ||
+           files.Exists(Cat(directory, '/', module, ".py"));
+  });
+}
+
 std::optional<std::string> FindShadow(const FileTree& files, const PythonPath& path,
                                       const Distribution& distribution, std::string_view module) {
   for (const std::string& entry : path.entries) {

@@ -38,6 +38,10 @@ Result<std::vector<Distribution>> ListDistributions(const SoftwareEnvironment& s
 std::optional<std::string> FindShadow(const FileTree& files, const PythonPath& path,
                                       const Distribution& distribution, std::string_view module);
 
+// Whether one of the directories has the Python source of this top-level module.
+bool HasModule(const FileTree& files, const std::vector<std::string>& directories,
+               std::string_view module);
+
 // "flash_attn" of flash-attn.
 std::string UsualModuleOf(const Distribution& distribution);
 

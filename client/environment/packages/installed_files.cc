@@ -138,6 +138,16 @@ std::optional<std::string> FindLostFile(const FileTree& tree, const Distribution
   return std::nullopt;
 }
 
+std::optional<std::string> FindLostModule(const FileTree& tree, const PythonPath& path,
+                                          const Distribution& distribution) {
+  const std::string module = UsualModuleOf(distribution);
+  // Its own directory is tried first, since the module is nearly always there.
+  if (HasModule(tree, {distribution.root}, module) || HasModule(tree, path.entries, module)) {
+    return std::nullopt;
+  }
+  return FindLostFile(tree, distribution, {module + "/__init__.py", module + ".py"});
+}
+
 std::string InstallerOf(const FileTree& tree, const Distribution& distribution) {
   const Result<std::string> text = tree.Read(distribution.metadata + "/INSTALLER", 256);
   return text ? Lower(Trim(*text)) : "";

@@ -34,6 +34,10 @@ Result<std::vector<InstalledFile>> ListFiles(const FileTree& tree, const Distrib
 std::optional<std::string> FindLostFile(const FileTree& tree, const Distribution& distribution,
                                         const std::vector<std::string>& patterns);
 
+// The file of the module of its own name, if it lists that and no directory of `path` has one.
+std::optional<std::string> FindLostModule(const FileTree& tree, const PythonPath& path,
+                                          const Distribution& distribution);
+
 // As ListFiles, of a directory tree, with `name` for the directory's own. It follows links to
 // files.
 Result<std::vector<InstalledFile>> ListFolder(const FileTree& tree, const std::string& path,

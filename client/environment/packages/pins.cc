@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "client/environment/packages/installed_files.h"
 #include "common/base/text.h"
 #include "common/model/package_name.h"
 #include "common/model/package_version.h"
@@ -17,15 +18,6 @@ bool HoldsOnLinux(std::string_view marker) {
     if (std::min(text.find("== linux"), text.find("== x86_64")) > end) return false;
   }
   return true;
-}
-
-// Some build systems put a module on the path without its metadata.
-bool HasModule(const FileTree& files, const PythonPath& path, const std::string& name) {
-  const std::string module = UsualModuleOf({.name = name});
-  return std::ranges::any_of(path.entries, [&](const std::string& entry) {
-    return files.Exists(Cat(entry, '/', module, ".py")) ||
-           files.Exists(Cat(entry, '/', module, "/__init__.py"));
-  });
 }
 
 }  // namespace
@@ -67,9 +59,14 @@ std::vector<UnmetPin> FindUnmetPins(const SoftwareEnvironment& software, const P
     if (!found) {
       unmet.push_back({pin, "", found.error().message});
     } else if (const std::optional<Distribution>& other = *found) {
-      if (IsBelow(other->version, pin)) unmet.push_back({pin, other->version});
+      if (IsBelow(other->version, pin)) {
+        unmet.push_back({pin, other->version});
+      } else if (const auto lost = FindLostModule(software.files(), path, *other)) {
+        unmet.push_back({.pin = pin, .lost = *lost});
+      }
       for (const Pin& next : ReadPins(*other)) pins.push_back(next);
-    } else if (!HasModule(software.files(), path, pin.name)) {
+    } else if (!HasModule(software.files(), path.entries, UsualModuleOf({.name = pin.name}))) {
+      // The module is sought because some build systems install one without its metadata.
       unmet.push_back({pin, ""});
     }
   }

@@ -24,6 +24,7 @@ struct UnmetPin {
   Pin pin;
   std::string installed;  // The version that is too old; empty if there is none.
   std::string doubt;      // If set, why the pin could not be judged. It may then be met.
+  std::string lost;       // If set, its metadata is there, but this file of its module is gone.
 };
 
 // Follows only the pins whose names match, from `distribution` and then from what they lead to.

@@ -120,6 +120,33 @@ def test_a_dependency_that_is_recorded_twice_is_unknown(env, name, term):
     assert check(env, term).startswith("unknown")
 
 
+@pytest.mark.parametrize(
+    ("name", "file", "term"),
+    [
+        ("typing_extensions", "typing_extensions.py", CAN_LOAD),
+        ("sympy", "sympy/__init__.py", 'can_compile("inductor")'),
+    ],
+)
+def test_a_dependency_whose_module_was_deleted(env, name, file, term):
+    env.add_torch(requires=[f"{name}>=2"])
+    env.add(name, "3.0", {file: ""})
+    assert check(env, term).startswith("yes") and file not in env.doctor().text
+    (env.site / file).unlink()
+    assert check(env, term).startswith("no") and file in check(env, term)
+    assert file in env.doctor().text
+    other = env.node.write(f"other/{name}.py", "").parent
+    env.python.write_text(env.python.read_text().replace(str(env.site), f"{env.site}:{other}"))
+    assert check(env, term).startswith("yes")
+
+
+def test_a_framework_whose_module_was_deleted(env):
+    env.add_torch()
+    assert check(env, CAN_LOAD).startswith("yes")
+    (env.site / "torch/__init__.py").unlink()
+    assert "torch/__init__.py was installed, and is gone" in check(env)
+    assert env.doctor().serious["file-missing"] == "error"
+
+
 def test_inductor_needs_sympy_and_what_that_imports(env):
     inductor = 'can_compile("inductor")'
     env.add_torch(requires=["sympy>=1.13.3"])
