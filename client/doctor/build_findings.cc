@@ -34,20 +34,27 @@ void CheckPlatform(const Inputs& in, const Package& package, const Builds& build
 }
 
 // JAX reaches a GPU only through a plug-in. Many packages bring in JAX for the CPU alone.
-void CheckPlugin(const Inputs& in, const PackageEntry& entry, Report& report) {
-  const Package* front = entry.fronts.empty() ? nullptr : in.installed.Find(entry.fronts.back());
-  if (front == nullptr) return;
-  const Result<Builds> builds = ReadBuilds(in.software, in.installed.path, front->distribution);
-  if (!builds || !builds->empty()) return;
+void ReportNoPlugin(const Inputs& in, const Package& front, Report& report) {
   const bool meant = !in.machine.incidental && !in.installed.FrameworkVendor();
   report.Add({.id = "cpu-build",
               .severity = meant ? Severity::kWarning : Severity::kNote,
-              .subject = front->name(),
-              .message = Cat(front->Label(), " has no GPU plug-in, and runs only on the cpu"),
-              .remedy = InstallSuitableBuild(in, *front)});
+              .subject = front.name(),
+              .message = Cat(front.Label(), " has no GPU plug-in, and runs only on the cpu"),
+              .remedy = InstallSuitableBuild(in, front)});
 }
 
 }  // namespace
+
+std::vector<const Package*> FindWithoutPlugin(const Software& in) {
+  std::vector<const Package*> found;
+  for (const PackageEntry& entry : in.catalog().packages()) {
+    const Package* front = entry.fronts.empty() ? nullptr : in.installed.Find(entry.fronts.back());
+    if (front == nullptr) continue;
+    const Result<Builds> builds = ReadBuilds(in.software, in.installed.path, front->distribution);
+    if (builds && builds->empty()) found.push_back(front);
+  }
+  return found;
+}
 
 void CheckBuilds(const Inputs& in, Report& report) {
   const std::optional<Vendor> vendor = in.machine.vendor;
@@ -60,7 +67,7 @@ void CheckBuilds(const Inputs& in, Report& report) {
       CheckPlatform(in, package, *package.builds, report);
     }
   }
-  for (const PackageEntry& entry : in.catalog().packages()) CheckPlugin(in, entry, report);
+  for (const Package* front : in.without_plugin) ReportNoPlugin(in, *front, report);
 }
 
 }  // namespace capsd::doctor

@@ -62,7 +62,8 @@ void NoteLimits(const Inputs& in, Report& report) {
 Examiner::Examiner(const SoftwareEnvironment& software, const InstalledPackages& installed)
     : software_(software),
       installed_(installed),
-      process_(ProcessOf(software, installed.path.interpreter)) {
+      process_(ProcessOf(software, installed.path.interpreter)),
+      without_plugin_(FindWithoutPlugin({software, installed, process_})) {
   const CacheQuery query = {JoinFields(
       {"doctor", installed.key, installed.path.interpreter, Join(installed.path.elsewhere, " "),
        software.python.value_or(Python()).program,
@@ -78,7 +79,7 @@ Report Examiner::Judge(const View& view) const {
   const Software software = {software_, installed_, process_};
   if (!code_ && !machine.groups.empty() && !machine.incidental) code_ = ReadCode(software);
   const std::vector<PackageCode> none;
-  const Inputs in = {software, machine, code_ ? *code_ : none, compilers_};
+  const Inputs in = {software, machine, code_ ? *code_ : none, without_plugin_, compilers_};
   Report report;
   for (const auto check : {CheckDevices, CheckImage, CheckDriver, CheckBuilds}) check(in, report);
   for (const Finding& fault : faults_.findings) {

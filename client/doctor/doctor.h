@@ -24,6 +24,7 @@ class Examiner {
   const SoftwareEnvironment& software_;
   const InstalledPackages& installed_;
   Process process_;
+  const std::vector<const Package*> without_plugin_;
   Report faults_;
   mutable std::optional<std::vector<PackageCode>> code_;  // Read for the first machine with a GPU.
   mutable FoundCompilers compilers_;

@@ -33,6 +33,9 @@ struct PackageCode {
 };
 std::vector<PackageCode> ReadCode(const Software& in);
 
+// The frameworks that need a plug-in to reach a GPU, and have none.
+std::vector<const Package*> FindWithoutPlugin(const Software& in);
+
 // What each package that compiles kernels finds. A vendor's are sought for its first machine.
 struct PackageCompilers {
   CompileEntry entry;
@@ -44,6 +47,7 @@ using FoundCompilers = std::map<Vendor, std::vector<PackageCompilers>>;
 struct Inputs : Software {
   const Machine& machine;
   const std::vector<PackageCode>& code;
+  const std::vector<const Package*>& without_plugin;
   FoundCompilers& compilers;
 };
 

@@ -145,11 +145,10 @@ Result<Builds> LinkedBuilds(const FileTree& files, const Distribution& distribut
 
 Result<Builds> PluginBuilds(const SoftwareEnvironment& software, const PythonPath& path,
                             const PackageEntry& entry) {
-  const Result<std::vector<Distribution>> installed = ListDistributions(software, path);
-  if (!installed) return installed.error();
+  const auto plugins = ListDistributions(software, path, entry.plugins);
+  if (!plugins) return plugins.error();
   Builds builds;
-  for (const Distribution& plugin : *installed) {
-    if (!MatchesAny(entry.plugins, plugin.name)) continue;
+  for (const Distribution& plugin : *plugins) {
     for (Build& build : BuildOfName(plugin.name).value_or(Builds()))
       builds.push_back(std::move(build));
   }

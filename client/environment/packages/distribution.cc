@@ -153,7 +153,8 @@ Result<std::optional<Distribution>> FindDistribution(const SoftwareEnvironment& 
 }
 
 Result<std::vector<Distribution>> ListDistributions(const SoftwareEnvironment& software,
-                                                    const PythonPath& path) {
+                                                    const PythonPath& path,
+                                                    const std::vector<std::string>& patterns) {
   struct Copies {
     size_t place;  // On the path.
     std::vector<std::string> entries;
@@ -167,13 +168,13 @@ Result<std::vector<Distribution>> ListDistributions(const SoftwareEnvironment& s
     if (const std::string& egg = path.entries[i]; egg.ends_with(".egg")) {
       const std::string name = NameOf(egg.substr(egg.rfind('/') + 1));
       Result<Distribution> found = ReadDistribution(software.files(), egg, "EGG-INFO");
-      if (found && by_name.try_emplace(name, Copies{i}).second) {
+      if (found && MatchesAny(patterns, name) && by_name.try_emplace(name, Copies{i}).second) {
         all.emplace_back(*std::move(found)).name = name;
       }
     }
     for (const std::string_view entry : Split((*lists)[i], '/')) {
       const std::string name = NameOf(entry);
-      if (name.empty() || path.MayBeElsewhere(name)) continue;
+      if (name.empty() || !MatchesAny(patterns, name) || path.MayBeElsewhere(name)) continue;
       Copies& copies = by_name.try_emplace(name, Copies{i}).first->second;
       if (copies.place == i) copies.entries.emplace_back(entry);
     }

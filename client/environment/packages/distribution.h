@@ -31,8 +31,11 @@ Result<std::optional<Distribution>> FindDistribution(const SoftwareEnvironment& 
                                                      const PythonPath& path, std::string_view name);
 
 // The first copy of each, by name. Those in an archive, or known only to a finder, are left out.
+// Only those whose names match one of `patterns` are read.
 Result<std::vector<Distribution>> ListDistributions(const SoftwareEnvironment& software,
-                                                    const PythonPath& path);
+                                                    const PythonPath& path,
+                                                    const std::vector<std::string>& patterns = {
+                                                        "*"});
 
 // The file that Python imports in place of the distribution's top-level `module`, if there is one.
 std::optional<std::string> FindShadow(const FileTree& files, const PythonPath& path,

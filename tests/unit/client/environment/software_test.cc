@@ -4,6 +4,7 @@
 #include "client/doctor/doctor.h"
 #include "client/environment/facts/providers.h"
 #include "client/environment/files/memory_tree.h"
+#include "client/environment/files/recording_tree.h"
 #include "client/environment/software/python_path.h"
 #include "common/base/text.h"
 #include "common/catalog/assumed_machine.h"
@@ -125,6 +126,20 @@ TEST_F(Software, PythonsPathComesFromItsFiles) {
   EXPECT_EQ(Join(FindPythonPath(software_)->entries, " "),
             "/src /usr/lib/python312.zip /usr/lib/python3.12 /usr/lib/python3.12/lib-dynload "
             "/opt/env/lib/python3.12/site-packages /src/checkout");
+}
+
+TEST_F(Software, APluginIsFoundWithoutReadingOtherPackages) {
+  Install("jax", "0.8.0", {});
+  Install("jax_cuda13_plugin", "0.8.0", {});
+  Install("scipy", "1.16.0", {});
+  Dependencies read;
+  SoftwareEnvironment recorded = software_;
+  recorded.tree = std::make_shared<RecordingTree>(*tree_, read);
+  JobFact fact = {{kBuildFact, {"jax"}}};
+  ASSERT_TRUE(LookUp(recorded, fact));
+  EXPECT_EQ(fact.payload, "cuda 13");
+  EXPECT_NE(read.Encode(*tree_).find("jax_cuda13_plugin"), std::string::npos);
+  EXPECT_EQ(read.Encode(*tree_).find("scipy"), std::string::npos);
 }
 
 TEST_F(Software, PackagesAreReadAndNothingIsRun) {
