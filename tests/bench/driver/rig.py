@@ -91,6 +91,9 @@ class Rig:
             "CAPSD_FALLBACK": "off",
             "PYTHONPATH": str(scratch / "python"),
         }
+        # The doctor and Python both look into the working directory.
+        self.empty = scratch / "empty"
+        self.empty.mkdir()
         # A copy, so that Python can keep its bytecode even if the tree is read-only.
         self.has_python = (tree / "python/capsd").is_dir()
         if self.has_python:
@@ -108,7 +111,12 @@ class Rig:
         command = [str(word) for word in words]
         environment = {**self.environment, **dict(item.split("=", 1) for item in variables)}
         done = subprocess.run(
-            command, env=environment, capture_output=True, text=True, timeout=5 * PATIENCE
+            command,
+            cwd=self.empty,
+            env=environment,
+            capture_output=True,
+            text=True,
+            timeout=5 * PATIENCE,
         )
         if done.returncode != 0:
             raise BenchError(f"{Path(command[0]).name} failed: {done.stderr.strip()}")
