@@ -133,7 +133,9 @@ std::optional<std::string> FindLostFile(const FileTree& tree, const Distribution
   const auto listed = ListFiles(tree, distribution);
   if (!listed) return std::nullopt;
   for (const InstalledFile& file : *listed) {
-    if (MatchesAny(patterns, file.name) && !tree.Exists(file.path)) return file.path;
+    if (!MatchesAny(patterns, file.name) || tree.Exists(file.path)) continue;
+    // A slimmed image may keep only a module's bytecode, in its source's place.
+    if (!file.name.ends_with(".py") || !tree.Exists(file.path + 'c')) return file.path;
   }
   return std::nullopt;
 }

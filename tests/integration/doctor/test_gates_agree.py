@@ -1,5 +1,7 @@
 """Where the doctor knows that a framework's libraries will not load, its gate is no."""
 
+import py_compile
+
 import pytest
 from harness import run, tool
 from harness.elf import shared_library
@@ -137,6 +139,16 @@ def test_a_dependency_whose_module_was_deleted(env, name, file, term):
     other = env.node.write(f"other/{name}.py", "").parent
     env.python.write_text(env.python.read_text().replace(str(env.site), f"{env.site}:{other}"))
     assert check(env, term).startswith("yes")
+
+
+def test_a_dependency_that_is_only_bytecode_is_not_missing(env):
+    env.add_torch(requires=["typing_extensions>=2"])
+    env.add("typing_extensions", "3.0", {"typing_extensions.py": ""})
+    source = env.site / "typing_extensions.py"
+    py_compile.compile(source, cfile=f"{source}c")
+    source.unlink()
+    assert run(env.python, "-c", "import typing_extensions").returncode == 0
+    assert check(env, CAN_LOAD).startswith("yes") and "file-missing" not in env.doctor().serious
 
 
 def test_a_framework_whose_module_was_deleted(env):
