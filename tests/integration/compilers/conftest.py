@@ -93,6 +93,14 @@ class Job:
         assert done.returncode in VERDICTS, done.stderr
         return VERDICTS[done.returncode], done.stdout
 
+    def assert_lacks(self, requirement, finding, words, verdict="no", **options):
+        """The term and the doctor name the same cause."""
+        found, reason = self.check(requirement, **options)
+        assert (found, words in reason) == (verdict, True), reason
+        report = self.doctor(**options)
+        assert finding in report["ids"], report["text"]
+        assert words.lower() in report["text"].lower()
+
     def doctor(self, *flags, **options):
         done = self.capsctl("doctor", "--json", *flags, **options)
         assert done.stdout, done.stderr
