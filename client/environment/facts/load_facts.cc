@@ -47,6 +47,13 @@ std::vector<std::string> JudgeLoads(const SoftwareEnvironment& software, const P
     return gone(*lost);
   }
   if (const auto lost = FindLostModule(software.files(), path, installed)) return gone(*lost);
+  // JAX's plug-in does not require the packages that a job imports.
+  for (const std::string& name : framework.fronts) {
+    const auto front = FindDistribution(software, path, name);
+    if (!front) return {"unknown", examined, front.error().message};
+    if (!*front) return {"no", "", name + " is not installed"};
+    if (const auto lost = FindLostModule(software.files(), path, **front)) return gone(*lost);
+  }
   const std::vector<UnmetPin> unmet =
       FindUnmetPins(software, path, installed, ItemsFor(framework.enforces, installed.version));
   for (const auto& [pin, version, doubt, lost] : unmet) {

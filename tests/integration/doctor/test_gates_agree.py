@@ -1,6 +1,7 @@
 """Where the doctor knows that a framework's libraries will not load, its gate is no."""
 
 import py_compile
+import shutil
 
 import pytest
 from harness import run, tool
@@ -157,6 +158,25 @@ def test_a_framework_whose_module_was_deleted(env):
     (env.site / "torch/__init__.py").unlink()
     assert "torch/__init__.py was installed, and is gone" in check(env)
     assert env.doctor().serious["file-missing"] == "error"
+
+
+@pytest.mark.parametrize("folder", ["cupy", "jax", "jaxlib", "jax_plugins"])
+def test_a_framework_whose_folder_has_another_name_and_was_deleted(env, folder):
+    env.add("cupy-cuda13x", "14.3.0", {"cupy/__init__.py": ""})
+    for name in ("jax", "jaxlib"):
+        env.add(name, "0.12.1", {f"{name}/__init__.py": ""})
+    env.add("jax-cuda13-pjrt", "0.12.1", {"jax_plugins/xla_cuda13/__init__.py": ""})
+    term = 'can_load("cupy")' if folder == "cupy" else 'can_load("jax")'
+    assert "is gone" not in check(env, term) and "file-missing" not in env.doctor().serious
+    shutil.rmtree(env.site / folder)
+    assert check(env, term).startswith("no") and "is gone" in check(env, term)
+    assert "file-missing" in env.doctor().serious
+
+
+def test_a_plugin_alone_is_not_its_framework(env):
+    env.add("jax-cuda13-pjrt", "0.12.1", {"jax_plugins/xla_cuda13/__init__.py": ""})
+    answer = check(env, 'can_load("jax")')
+    assert answer.startswith("no") and "jax is not installed" in answer
 
 
 def test_inductor_needs_sympy_and_what_that_imports(env):
